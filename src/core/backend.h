@@ -1,0 +1,66 @@
+// A device that runs the primitives. Work happens in the order of the calls, perhaps later, so
+// memory may be released as soon as its last use has been issued. Any thread may call.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/primitives.h"
+
+namespace samebits {
+
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+  virtual bool computes(DType dtype) const = 0;
+
+  // Aligned to 64 bytes. Fails with kResourceExhausted.
+  virtual void* allocate(int64_t bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+  // `host` may be reused as soon as this returns.
+  virtual void upload(void* memory, const void* host, int64_t bytes) = 0;
+  // These two wait for earlier work, and raise the first fault that it recorded.
+  virtual void download(void* host, const void* memory, int64_t bytes) = 0;
+  virtual void finish() = 0;
+
+  virtual void elementwise(const Expression& expression) = 0;
+  virtual void reduce(const Reduce& reduce) = 0;
+  virtual void dot(const Dot& dot) = 0;
+  virtual void gather(const Gather& gather) = 0;
+  virtual void random(const Random& random) = 0;
+  // Between views of one shape and element size. It changes no bit.
+  virtual void copy(const View& from, const View& to) = 0;
+};
+
+// The memory functions of a back end that computes in the host's memory, as it is called.
+class HostBackend : public Backend {
+ public:
+  bool computes(DType /*dtype*/) const final { return true; }
+  void* allocate(int64_t bytes) final;
+  void release(void* memory) noexcept final;
+  void upload(void* memory, const void* host, int64_t bytes) final;
+  void download(void* host, const void* memory, int64_t bytes) final;
+  void finish() final {}
+};
+
+// A row-major array that owns its memory on a back end.
+class Array {
+ public:
+  Array(Backend& backend, DType dtype, const Dims& shape);
+  Array(const Array&) = delete;
+  Array& operator=(const Array&) = delete;
+  ~Array() { backend_.release(view_.base); }
+
+  const View& view() const { return view_; }
+
+ private:
+  Backend& backend_;
+  View view_;
+};
+
+}  // namespace samebits

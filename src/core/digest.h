@@ -1,0 +1,19 @@
+// A 64-bit FNV-1a digest. It names cache entries and notices damage; it does not resist forgery.
+#pragma once
+
+#include <cstdint>
+#include <iomanip>
+#include <string>
+#include <string_view>
+
+#include "core/status.h"
+
+namespace samebits {
+
+inline std::string digest(std::string_view bytes) {
+  uint64_t state = 0xCBF29CE484222325;
+  for (const char byte : bytes) state = (state ^ static_cast<uint8_t>(byte)) * 0x100000001B3;
+  return text(std::hex, std::setw(16), std::setfill('0'), state);
+}
+
+}  // namespace samebits

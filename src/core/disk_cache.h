@@ -1,0 +1,27 @@
+// Small files that are worth keeping between runs. Entries are written atomically and carry their
+// key and a checksum, so a missing, damaged, read-only or shared cache costs only time.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace samebits {
+
+class DiskCache {
+ public:
+  // An empty path turns the cache off.
+  explicit DiskCache(std::filesystem::path folder = {}) : folder_(std::move(folder)) {}
+  // $SAMEBITS_CACHE, or samebits/ in the user's cache folder.
+  static DiskCache for_user();
+
+  const std::filesystem::path& folder() const { return folder_; }
+  std::optional<std::string> load(const std::string& key) const;
+  void save(const std::string& key, const std::string& value) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace samebits

@@ -1,0 +1,103 @@
+// Element types. Each is stored as itself and computed in its `compute_type`.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <ostream>
+#include <string_view>
+
+#include "core/status.h"
+
+namespace samebits {
+
+enum class DType : uint8_t {
+  kBool,
+  kInt8,
+  kUint8,
+  kInt16,
+  kUint16,
+  kInt32,
+  kUint32,
+  kInt64,
+  kUint64,
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+};
+
+struct DTypeInfo {
+  DType dtype;
+  std::string_view name;
+  int bytes;
+  bool is_signed;
+  DType compute;
+};
+
+inline constexpr std::array<DTypeInfo, 13> kDTypes = {{
+    {DType::kBool, "bool", 1, false, DType::kBool},
+    {DType::kInt8, "int8", 1, true, DType::kInt32},
+    {DType::kUint8, "uint8", 1, false, DType::kInt32},
+    {DType::kInt16, "int16", 2, true, DType::kInt32},
+    {DType::kUint16, "uint16", 2, false, DType::kInt32},
+    {DType::kInt32, "int32", 4, true, DType::kInt32},
+    {DType::kUint32, "uint32", 4, false, DType::kInt64},
+    {DType::kInt64, "int64", 8, true, DType::kInt64},
+    {DType::kUint64, "uint64", 8, false, DType::kUint64},
+    {DType::kFloat16, "float16", 2, true, DType::kFloat32},
+    {DType::kBfloat16, "bfloat16", 2, true, DType::kFloat32},
+    {DType::kFloat32, "float32", 4, true, DType::kFloat32},
+    {DType::kFloat64, "float64", 8, true, DType::kFloat64},
+}};
+
+constexpr const DTypeInfo& info(DType dtype) { return kDTypes[static_cast<size_t>(dtype)]; }
+constexpr int64_t size_of(DType dtype) { return info(dtype).bytes; }
+constexpr bool is_float(DType dtype) { return dtype >= DType::kFloat16; }
+constexpr DType compute_type(DType dtype) { return info(dtype).compute; }
+// While it is being computed with, a boolean is an int32 that holds 0 or 1.
+constexpr int64_t lane_size(DType dtype) { return size_of(compute_type(dtype)) == 8 ? 8 : 4; }
+
+// Of a float type.
+constexpr int fraction_bits(DType dtype) {
+  if (size_of(dtype) == 2) return dtype == DType::kFloat16 ? 10 : 7;
+  return dtype == DType::kFloat32 ? 23 : 52;
+}
+
+// The integer type that carries elements of that many bytes unchanged.
+inline DType carrier_type(int64_t bytes) {
+  switch (bytes) {
+    case 1:
+      return DType::kUint8;
+    case 2:
+      return DType::kUint16;
+    case 4:
+      return DType::kInt32;
+    default:
+      ensure(bytes == 8, "no type has ", bytes, " bytes");
+      return DType::kInt64;
+  }
+}
+
+// Calls `visitor` with a zero of the C++ type that `dtype` is computed in.
+template <class Visitor>
+auto visit_lane_type(DType dtype, const Visitor& visitor) {
+  switch (compute_type(dtype)) {
+    case DType::kInt64:
+      return visitor(int64_t{});
+    case DType::kUint64:
+      return visitor(uint64_t{});
+    case DType::kFloat32:
+      return visitor(float{});
+    case DType::kFloat64:
+      return visitor(double{});
+    default:
+      return visitor(int32_t{});
+  }
+}
+
+inline std::ostream& operator<<(std::ostream& stream, DType dtype) {
+  return stream << info(dtype).name;
+}
+
+}  // namespace samebits

@@ -1,0 +1,151 @@
+// What to compute at each position of a shape: loads, a graph of scalar functions, and stores.
+//
+//   Expression e(out.shape);
+//   e.store(out, exp(e.load(x) - e.load(peak)));
+//   backend.elementwise(e);
+//
+// Fusing two ops is building one longer expression, so it cannot change a bit.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <string>
+
+#include "core/view.h"
+#include "numerics/function_table.h"
+
+namespace samebits {
+
+// A value of any compute type, in the low bytes.
+using Lane = uint64_t;
+
+template <class T>
+Lane to_lane(T value) {
+  Lane lane = 0;
+  std::memcpy(&lane, &value, sizeof value);
+  return lane;
+}
+
+template <class T>
+T from_lane(Lane lane) {
+  T value;
+  std::memcpy(&value, &lane, sizeof value);
+  return value;
+}
+
+// `value` in the compute type of `dtype`.
+template <class Number>
+Lane lane_of(DType dtype, Number value) {
+  return visit_lane_type(dtype, [&]<class T>(T) { return to_lane(static_cast<T>(value)); });
+}
+
+enum class NodeKind : uint8_t {
+  kLoad,       // Reads view `payload`, widened to its compute type.
+  kIndex,      // The element offset of view `payload`, which has no memory.
+  kConstant,   // The lane `payload`, compiled into GPU programs.
+  kParameter,  // The lane `payload`, passed to GPU programs, so a new value costs no build.
+  kResult,     // What the reduce, dot or random primitive computed.
+  kCall,       // `function` of the operands.
+  kConvert,    // To another compute type, by rule 7.
+  kBitcast,    // The same bits as another compute type.
+  kSelect,     // Operand 0 ? operand 1 : operand 2.
+  kCheck,      // Operand 1. Where operand 0 is false it is a fault, at position operand 2.
+};
+
+struct Node {
+  NodeKind kind;
+  DType type;
+  Function function;
+  uint8_t arity;
+  std::array<int, 3> operands;
+  Lane payload;
+
+  int view() const { return static_cast<int>(payload); }
+};
+
+struct Store {
+  int view;
+  int node;
+};
+
+// Words the InvalidArgument error for a bad `value` at row-major `position`. A GPU calls it at
+// the next read-back, so it must own what it captures.
+using FaultMessage = std::function<std::string(int64_t position, int64_t value)>;
+
+class Expression;
+
+// A handle on a node. core/value.h has the operators.
+struct Value {
+  Expression* expression;
+  int node;
+  DType type;
+};
+
+class Expression {
+ public:
+  explicit Expression(const Dims& shape) : shape_(shape) {}
+
+  // The expressions of an input that is only read, and of an output that is only written.
+  static Expression reading(const View& view);
+  static Expression writing(const View& view);
+  // Moves bits between views of one element size.
+  static Expression copying(const View& from, const View& to);
+
+  // `view` is broadcast to the expression's shape.
+  Value load(const View& view);
+  // start + the sum of position[axis] * strides[axis], as int32 or int64.
+  Value index(DType type, const Dims& strides, int64_t start = 0);
+  Value coordinate(DType type, int axis);
+  Value constant_lane(DType dtype, Lane lane);
+  template <class Number>
+  Value constant(DType dtype, Number value) {
+    return constant_lane(dtype, lane_of(dtype, value));
+  }
+  Value parameter_lane(DType dtype, Lane lane) { return leaf(NodeKind::kParameter, dtype, lane); }
+  template <class Number>
+  Value parameter(DType dtype, Number value) {
+    return parameter_lane(dtype, lane_of(dtype, value));
+  }
+  Value result(DType dtype) { return leaf(NodeKind::kResult, dtype, 0); }
+  Value combine(NodeKind kind, DType type, std::initializer_list<Value> operands,
+                Function function = {});
+  // The integer `value`, having raised `message` if `valid` is false anywhere. An expression has
+  // at most one check, and only an elementwise one has any.
+  Value check(Value valid, Value value, FaultMessage message);
+
+  // Stores round or wrap to the view's type, and follow all of a position's loads. A stored view
+  // may overlap a loaded one only by being the same view.
+  void store(const View& view, Value value);
+  // Names the value that an input expression hands to its primitive.
+  void yield(Value value) { yielded_ = value.node; }
+
+  const Dims& shape() const { return shape_; }
+  const SmallVector<Node, 16>& nodes() const { return nodes_; }
+  const SmallVector<View, 4>& views() const { return views_; }
+  const SmallVector<Store, 4>& stores() const { return stores_; }
+  int yielded() const { return yielded_; }
+  DType yielded_type() const { return nodes_[yielded_].type; }
+  const FaultMessage& fault_message() const { return fault_message_; }
+  // The view, if the expression is just `reading` or `writing` one in its compute type.
+  const View* plain_view() const;
+
+  // A copy in which the result is loaded from `view`, which holds lanes.
+  Expression with_result_from(const View& view) const;
+  // A copy in which the result is `lane` everywhere.
+  Expression with_result(Lane lane) const;
+  // A copy that stores what this one yields.
+  Expression with_yield_to(const View& view) const;
+
+ private:
+  Value leaf(NodeKind kind, DType dtype, Lane payload);
+
+  Dims shape_;
+  SmallVector<Node, 16> nodes_;
+  SmallVector<View, 4> views_;
+  SmallVector<Store, 4> stores_;
+  int yielded_ = -1;
+  FaultMessage fault_message_;
+};
+
+}  // namespace samebits

@@ -1,0 +1,31 @@
+// The loop nest of a primitive: a shape and the strides of each view on it, with axes reordered
+// and merged so that back ends have as few loops as possible.
+#pragma once
+
+#include "core/view.h"
+
+namespace samebits {
+
+struct Layout {
+  explicit Layout(int view_count) : strides(view_count, {}) {}
+
+  // Adds `axes` of the views as inner loops, and returns how many loops that took. Axes of extent
+  // 1 vanish, and neighbours merge where every view steps evenly across both.
+  int append(const Dims& full_shape, const SmallVector<View, 4>& views, const Dims& axes);
+
+  // All axes in order, as at least one loop.
+  static Layout of(const Dims& full_shape, const SmallVector<View, 4>& views);
+
+  int rank() const { return shape.size(); }
+  // Whether the view's elements follow one another in loop order.
+  bool is_contiguous(int view, int first_loop, int last_loop) const;
+  bool is_contiguous(int view) const { return is_contiguous(view, 0, rank()); }
+  // Whether the view has one element for all positions.
+  bool is_uniform(int view, int first_loop, int last_loop) const;
+  bool is_uniform(int view) const { return is_uniform(view, 0, rank()); }
+
+  Dims shape;
+  SmallVector<Dims, 4> strides;
+};
+
+}  // namespace samebits

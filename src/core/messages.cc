@@ -1,0 +1,28 @@
+#include "core/messages.h"
+
+#include <cstdio>
+#include <mutex>
+#include <set>
+
+namespace samebits {
+namespace {
+
+bool is_new(const std::string& line) {
+  struct Told {
+    std::mutex mutex;
+    std::set<std::string> lines;
+  };
+  static Told& told = *new Told;  // Never destroyed: other threads may outlive main.
+  const std::lock_guard lock(told.mutex);
+  return told.lines.insert(line).second;
+}
+
+}  // namespace
+
+void tell_once(const std::string& line) {
+  if (is_new(line)) std::fprintf(stderr, "samebits: %s\n", line.c_str());
+}
+
+void mark_told(const std::string& line) { is_new(line); }
+
+}  // namespace samebits

@@ -1,0 +1,53 @@
+#include "core/primitives.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "numerics/numerics.h"
+
+namespace samebits {
+
+int64_t Reduce::term_count() const {
+  Dims extents;
+  for (const int64_t axis : axes) extents.push_back(input.shape()[axis]);
+  return element_count(extents);
+}
+
+Dims Reduce::kept_axes() const { return remove_axes(axis_range(0, input.shape().size()), axes); }
+
+int Reduce::parallel_axis() const {
+  const Dims& shape = input.shape();
+  int axis = shape.size() - 1;
+  while (axis >= 0 && (shape[axis] == 1 || axes.contains(axis))) --axis;
+  if (axis < 0 || term_count() < numerics::kSumLanes || !windows.empty()) return axis;
+  for (const View& view : input.views()) {
+    if (view.base == nullptr) continue;
+    // Follow the first input through memory.
+    const auto finer = [&](int64_t other) {
+      return shape[other] > 1 && std::abs(view.strides[other]) < std::abs(view.strides[axis]);
+    };
+    return std::any_of(axes.begin(), axes.end(), finer) ? -1 : axis;
+  }
+  return -1;
+}
+
+Lane Reduce::identity() const {
+  const DType type = input.yielded_type();
+  if (function == Function::kAdd) return 0;
+  if (function == Function::kMultiply) return lane_of(type, 1);
+  ensure(function == Function::kMaximum || function == Function::kMinimum, "cannot reduce by ",
+         info(function).name);
+  const bool lowest = function == Function::kMaximum;
+  if (type == DType::kBool) return lowest ? 0 : 1;
+  return visit_lane_type(type, [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity) {
+      return to_lane(lowest ? -Limits::infinity() : Limits::infinity());
+    } else {
+      return to_lane(lowest ? Limits::min() : Limits::max());
+    }
+  });
+}
+
+}  // namespace samebits

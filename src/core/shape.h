@@ -1,0 +1,42 @@
+// Shapes, strides and lists of axes.
+#pragma once
+
+#include <cstdint>
+#include <ostream>
+
+#include "core/small_vector.h"
+
+namespace samebits {
+
+using Dims = SmallVector<int64_t, 6>;
+
+constexpr int64_t divide_up(int64_t count, int64_t step) { return (count + step - 1) / step; }
+constexpr int64_t round_up(int64_t count, int64_t step) { return divide_up(count, step) * step; }
+
+// Fails if the count does not fit in 63 bits.
+int64_t element_count(const Dims& shape);
+Dims row_major_strides(const Dims& shape);
+// By NumPy's rule; fails if the shapes are incompatible.
+Dims broadcast_shapes(const Dims& a, const Dims& b);
+bool can_broadcast(const Dims& a, const Dims& b);
+// first, first + 1, ..., last - 1.
+Dims axis_range(int first, int last);
+// `shape` with a 1 at each of `axes`.
+Dims collapse_axes(Dims shape, const Dims& axes);
+// `shape` without `axes`.
+Dims remove_axes(const Dims& shape, const Dims& axes);
+// Resolves an axis counted from the end; fails if there is no such axis.
+int resolve_axis(int64_t axis, int rank);
+// The position of row-major element `flat`.
+Dims coordinates_of(int64_t flat, const Dims& shape);
+
+// The sum of position[axis] * strides[axis] over the axes of `position`.
+inline int64_t offset_at(const Dims& strides, const Dims& position) {
+  int64_t offset = 0;
+  for (int axis = 0; axis < position.size(); ++axis) offset += strides[axis] * position[axis];
+  return offset;
+}
+
+std::ostream& operator<<(std::ostream& stream, const Dims& dims);
+
+}  // namespace samebits

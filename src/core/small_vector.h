@@ -1,0 +1,105 @@
+// A vector that keeps its first few elements inline, so that a small op allocates nothing.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <new>
+#include <utility>
+
+namespace samebits {
+
+template <class T, int kInline>
+class SmallVector {
+ public:
+  using value_type = T;
+
+  SmallVector() = default;
+  SmallVector(int count, const T& value) { resize(count, value); }
+  SmallVector(std::initializer_list<T> values) { append(values); }
+  SmallVector(const SmallVector& other) { append(other); }
+  SmallVector& operator=(const SmallVector& other) {
+    if (this != &other) {
+      clear();
+      append(other);
+    }
+    return *this;
+  }
+  ~SmallVector() {
+    clear();
+    release();
+  }
+
+  int size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  T* begin() { return data_; }
+  T* end() { return data_ + size_; }
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+  T& operator[](ptrdiff_t i) { return data_[i]; }
+  const T& operator[](ptrdiff_t i) const { return data_[i]; }
+  T& back() { return data_[size_ - 1]; }
+  const T& back() const { return data_[size_ - 1]; }
+
+  // `value` may be an element of this vector.
+  void push_back(const T& value) {
+    if (size_ < capacity_) {
+      new (data_ + size_) T(value);
+    } else {
+      grow(value);
+    }
+    ++size_;
+  }
+  void pop_back() { data_[--size_].~T(); }
+  void clear() {
+    while (!empty()) pop_back();
+  }
+  void resize(int count, const T& value) {
+    while (size_ > count) pop_back();
+    while (size_ < count) push_back(value);
+  }
+  template <class Range>
+  void append(const Range& values) {
+    for (const auto& value : values) push_back(value);
+  }
+  void insert(int position, const T& value) {
+    push_back(value);
+    std::rotate(begin() + position, end() - 1, end());
+  }
+  void erase(int position) {
+    std::rotate(begin() + position, begin() + position + 1, end());
+    pop_back();
+  }
+  // The elements in [first, last).
+  SmallVector part(int first, int last) const {
+    SmallVector result;
+    for (int i = first; i < last; ++i) result.push_back(data_[i]);
+    return result;
+  }
+  bool contains(const T& value) const { return std::find(begin(), end(), value) != end(); }
+  bool operator==(const SmallVector& other) const {
+    return std::equal(begin(), end(), other.begin(), other.end());
+  }
+
+ private:
+  [[gnu::noinline]] void grow(const T& value) {
+    T* larger = std::allocator<T>().allocate(2 * static_cast<size_t>(capacity_));
+    new (larger + size_) T(value);
+    std::uninitialized_copy(begin(), end(), larger);
+    std::destroy(begin(), end());
+    release();
+    data_ = larger;
+    capacity_ *= 2;
+  }
+  void release() {
+    if (capacity_ > kInline) std::allocator<T>().deallocate(data_, capacity_);
+  }
+
+  T* data_ = reinterpret_cast<T*>(storage_);
+  int size_ = 0;
+  int capacity_ = kInline;
+  alignas(T) std::byte storage_[kInline * sizeof(T)];
+};
+
+}  // namespace samebits

@@ -1,0 +1,19 @@
+// Moves one element between host memory and its compute type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/expression.h"
+
+namespace samebits {
+
+Lane load_element(DType dtype, const std::byte* address);
+void store_element(DType dtype, std::byte* address, Lane lane);
+
+// An integer lane, sign-extended.
+inline int64_t integer_of(DType type, Lane lane) {
+  return lane_size(type) == 4 ? from_lane<int32_t>(lane) : from_lane<int64_t>(lane);
+}
+
+}  // namespace samebits

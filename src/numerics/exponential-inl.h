@@ -1,0 +1,126 @@
+// exp, log and the functions built on them, in float32. Polynomials are minimax fits of the
+// relative error, each coefficient rounded to float32 before the next was fitted.
+
+// ln 2 in two parts. The first has 15 bits, so its product with an exponent is exact.
+inline constexpr float kLn2High = 0x1.62e4p-1F;
+inline constexpr float kLn2Low = 0x1.7f7d1cp-20F;
+
+// exp(high + low), for |low| <= ulp(high). The caller deals with NaN.
+template <Real F>
+SAMEBITS_INLINE F exponential_of_sum(F high, F low) {
+  using Bits = BitsOf<F>;
+  const Whole<F> n = nearest_whole(high, F(0x1.715476p+0F));
+  const F r_high = fused(n.value, F(-kLn2High), high);
+  const F r_low = fused(n.value, F(-kLn2Low), low);
+  const F r = r_high + r_low;
+  const F series = polynomial(r, 0x1p-1F, 0x1.555554p-3F, 0x1.5554f8p-5F, 0x1.1112d8p-7F,
+                              0x1.6d3a44p-10F, 0x1.9e730ap-13F);
+  const Bits unscaled = to_bits(F(1) + (r_high + fused(r * r, series, r_low)));
+  // Scaling on the bits leaves no subnormal for a processor to round in its own way.
+  const Bits exponent = (unscaled >> 23) + n.integer;
+  F result = from_bits(unscaled + (n.integer << 23));
+  result = choose(either(signed_less(exponent, Bits(1)), high < F(-90)), F(0), result);
+  const auto overflows = both(signed_less(Bits(254), exponent), F(0) < high);
+  return choose(either(overflows, F(90) < high), infinity_of<F>(), result);
+}
+
+// Within 1 ulp.
+template <Real F>
+SAMEBITS_INLINE F exponential(F x) {
+  return choose(is_nan(x), nan_of<F>(), exponential_of_sum(flush(x), F(0)));
+}
+
+// A positive normal number as 2^exponent * (1 + offset), with 1 + offset in [sqrt(1/2), sqrt(2)).
+template <class F>
+struct Octave {
+  F exponent;
+  F offset;
+};
+
+template <Real F>
+SAMEBITS_INLINE Octave<F> split_octave(F x) {
+  const BitsOf<F> exponent = signed_shift(to_bits(x) - BitsOf<F>(0x3F3504F3), 23);
+  return {signed_to_real(exponent), from_bits(to_bits(x) - (exponent << 23)) - F(1)};
+}
+
+// Within 1 ulp.
+template <Real F>
+SAMEBITS_INLINE F logarithm(F operand) {
+  const F x = flush(operand);
+  const auto [exponent, f] = split_octave(x);
+  const F series =
+      polynomial(f, 0x1.555548p-2F, -0x1.000006p-2F, 0x1.99a476p-3F, -0x1.555c44p-3F,
+                 0x1.233ba2p-3F, -0x1.fc28ccp-4F, 0x1.e6c01p-4F, -0x1.de01ccp-4F, 0x1.14730ep-4F);
+  const Extended<F> head = ordered_sum(exponent * F(kLn2High), f);
+  const F tail = fused(f * f, fused(f, series, F(-0.5F)), fused(exponent, F(kLn2Low), head.low));
+  F result = choose(x == infinity_of<F>(), x, head.high + tail);
+  result = choose(x == F(0), negate(infinity_of<F>()), result);
+  return choose(F(0) <= x, result, nan_of<F>());
+}
+
+// log x to about 33 bits, for positive normal x: 2 atanh(s) with s = f / (2 + f).
+template <Real F>
+SAMEBITS_INLINE Extended<F> extended_logarithm(F x) {
+  const auto [exponent, f] = split_octave(x);
+  const Extended<F> divisor = ordered_sum(F(2), f);
+  const F inverse = quotient(F(1), divisor.high);
+  const F s = f * inverse;
+  const F s_low = fused(negate(s), divisor.low, fused(negate(s), divisor.high, f)) * inverse;
+
+  const Extended<F> square = exact_product(s, s);
+  const Extended<F> cube = exact_product(square.high, s);
+  const F cube_low = fused(square.high * F(3), s_low, fused(square.low, s, cube.low));
+  const F two_thirds(0x1.555556p-1F);
+  const F series = polynomial(square.high, -0x1.555556p-26F, 0x1.999998p-2F, 0x1.2493b6p-2F,
+                              0x1.c63da8p-3F, 0x1.9083ecp-3F);
+  const Extended<F> term = exact_product(cube.high, two_thirds);
+  const F term_low = fused(cube.high, series, fused(cube_low, two_thirds + series, term.low));
+
+  const Extended<F> first = ordered_sum(exponent * F(kLn2High), s + s);
+  const Extended<F> second = ordered_sum(first.high, term.high);
+  const F small = fused(exponent, F(kLn2Low), fused(F(2), s_low, first.low + second.low));
+  return ordered_sum(second.high, small + term_low);
+}
+
+// Within 2 ulp, with the special values of C99.
+template <Real F>
+SAMEBITS_INLINE F power(F base, F exponent) {
+  const F x = flush(base);
+  const F y = flush(exponent);
+  const F size = absolute(x);
+  const F infinity = infinity_of<F>();
+
+  const Extended<F> log = extended_logarithm(size);
+  const Extended<F> scaled = exact_product(y, log.high);
+  F result = exponential_of_sum(scaled.high, fused(y, log.low, scaled.low));
+  result = choose(size == F(0), choose(y < F(0), infinity, F(0)), result);
+  result = choose(size == infinity, choose(y < F(0), F(0), infinity), result);
+  result = choose(size == F(1), F(1), result);
+
+  const auto whole = round_even(y) == y;
+  const F half = choose(whole, y, F(0)) * F(0.5F);
+  result = choose(round_even(half) == half, result, with_sign_of(result, x));
+  const auto imaginary = both(both(x < F(0), size < infinity), !whole);
+  result = choose(either(imaginary, either(is_nan(x), is_nan(y))), nan_of<F>(), result);
+  return choose(either(x == F(1), y == F(0)), F(1), result);
+}
+
+// Within 3 ulp.
+template <Real F>
+SAMEBITS_INLINE F hyperbolic_tangent(F x) {
+  const F size = absolute(flush(x));
+  const F square = size * size;
+  const F series = polynomial(square, -0x1.555534p-2F, 0x1.11076p-3F, -0x1.b8433cp-5F,
+                              0x1.525072p-6F, -0x1.769138p-8F);
+  const F near_zero = fused(square * series, size, size);
+  const F far = F(1) - quotient(F(2), exponential_of_sum(size + size, F(0)) + F(1));
+  return choose(is_nan(x), nan_of<F>(), with_sign_of(choose(size < F(0.625F), near_zero, far), x));
+}
+
+// Within 3 ulp.
+template <Real F>
+SAMEBITS_INLINE F sigmoid(F operand) {
+  const F x = flush(operand);
+  const F decay = exponential_of_sum(negate(absolute(x)), F(0));
+  return choose(is_nan(x), nan_of<F>(), quotient(choose(x < F(0), decay, F(1)), F(1) + decay));
+}

@@ -1,0 +1,56 @@
+// Building blocks of the float32 math functions.
+//
+// Those use bare operations between one flush on entry and one decision on exit. An intermediate
+// may be subnormal only where it is too small to change the sum that it joins, so the flush mode
+// still has no say. `make test-exhaustive` checks that, and each error bound, on all inputs.
+
+// The unevaluated sum of two floats, the second much smaller.
+template <class F>
+struct Extended {
+  F high;
+  F low;
+};
+
+// Exact if a is zero or |a| >= |b|.
+template <Real F>
+SAMEBITS_INLINE Extended<F> ordered_sum(F a, F b) {
+  const F high = a + b;
+  return {high, b - (high - a)};
+}
+
+template <Real F>
+SAMEBITS_INLINE Extended<F> exact_sum(F a, F b) {
+  const F high = a + b;
+  const F part = high - a;
+  return {high, (a - (high - part)) + (b - part)};
+}
+
+template <Real F>
+SAMEBITS_INLINE Extended<F> exact_product(F a, F b) {
+  const F high = a * b;
+  return {high, fused(a, b, negate(high))};
+}
+
+// Horner's rule; the constant coefficient comes first.
+template <Real F, class... Higher>
+SAMEBITS_INLINE F polynomial(F x, float constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return F(constant);
+  } else {
+    return fused(polynomial(x, higher...), x, F(constant));
+  }
+}
+
+template <class F>
+struct Whole {
+  F value;
+  BitsOf<F> integer;  // Two's complement.
+};
+
+// The whole number nearest to a * b, which must be below 2^22 in magnitude.
+template <Real F>
+SAMEBITS_INLINE Whole<F> nearest_whole(F a, F b) {
+  const F shift(0x1.8p23F);
+  const F shifted = fused(a, b, shift);
+  return {shifted - shift, to_bits(shifted) - to_bits(shift)};
+}

@@ -1,0 +1,26 @@
+// Every formula, in order of dependence. numerics.h says why this file has no guard.
+
+// clang-format off
+#include "numerics/scalar-inl.h"
+#include "numerics/rules-inl.h"
+#include "numerics/integers-inl.h"
+#include "numerics/conversions-inl.h"
+#include "numerics/extended-inl.h"
+#include "numerics/exponential-inl.h"
+#include "numerics/trigonometric-inl.h"
+#include "numerics/philox-inl.h"
+// clang-format on
+
+// One type per row of the function table, so that a back end can pass a formula to a template.
+#define SAMEBITS_DEFINE_FORMULA(Name, name, arity, domain)   \
+  struct Name {                                              \
+    static constexpr Function kFunction = Function::k##Name; \
+    template <class... Lanes>                                \
+    SAMEBITS_INLINE static auto apply(Lanes... operands) {   \
+      return name(operands...);                              \
+    }                                                        \
+  };
+namespace formulas {
+SAMEBITS_FUNCTIONS(SAMEBITS_DEFINE_FORMULA)
+}  // namespace formulas
+#undef SAMEBITS_DEFINE_FORMULA

@@ -1,0 +1,89 @@
+// The scalar functions that an expression can call. A row and a formula of the same name give a
+// function to every back end and to the conformance suite.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#define SAMEBITS_INLINE [[gnu::always_inline]] inline
+
+// X(Name, formula, arity, domain)
+#define SAMEBITS_FUNCTIONS(X)                        \
+  X(Add, add, 2, kNumbers)                           \
+  X(Subtract, subtract, 2, kNumbers)                 \
+  X(Multiply, multiply, 2, kNumbers)                 \
+  X(Divide, divide, 2, kNumbers)                     \
+  X(Negate, negate, 1, kNumbers)                     \
+  X(Absolute, absolute, 1, kNumbers)                 \
+  X(Maximum, maximum, 2, kNumbers)                   \
+  X(Minimum, minimum, 2, kNumbers)                   \
+  X(Equal, equal, 2, kComparison)                    \
+  X(Less, less, 2, kComparison)                      \
+  X(LessEqual, less_equal, 2, kComparison)           \
+  X(Remainder, remainder_of, 2, kIntegers)           \
+  X(IntegerPower, integer_power, 2, kIntegers)       \
+  X(BitAnd, bit_and, 2, kIntegers)                   \
+  X(BitOr, bit_or, 2, kIntegers)                     \
+  X(BitXor, bit_xor, 2, kIntegers)                   \
+  X(ShiftLeft, shift_left, 2, kIntegers)             \
+  X(ShiftRight, shift_right, 2, kIntegers)           \
+  X(Canonical, canonical, 1, kFloats)                \
+  X(MultiplyAdd, multiply_add, 3, kFloats)           \
+  X(SquareRoot, square_root, 1, kFloats)             \
+  X(RoundEven, round_even, 1, kFloats)               \
+  X(RoundDown, round_down, 1, kFloats)               \
+  X(RoundToFloat16, round_to_float16, 1, kFloat32)   \
+  X(RoundToBfloat16, round_to_bfloat16, 1, kFloat32) \
+  X(Exp, exponential, 1, kFloat32)                   \
+  X(Log, logarithm, 1, kFloat32)                     \
+  X(Pow, power, 2, kFloat32)                         \
+  X(Tanh, hyperbolic_tangent, 1, kFloat32)           \
+  X(Sigmoid, sigmoid, 1, kFloat32)                   \
+  X(Sin, sine, 1, kFloat32)                          \
+  X(Cos, cosine, 1, kFloat32)
+
+namespace samebits {
+
+enum class Function : uint8_t {
+#define SAMEBITS_ROW(Name, name, arity, domain) k##Name,
+  SAMEBITS_FUNCTIONS(SAMEBITS_ROW)
+#undef SAMEBITS_ROW
+};
+
+// The operands that a function takes. A comparison takes any number and gives a boolean.
+enum class Domain : uint8_t { kNumbers, kComparison, kIntegers, kFloats, kFloat32 };
+
+struct FunctionInfo {
+  Function function;
+  std::string_view name;
+  int arity;
+  Domain domain;
+};
+
+inline constexpr std::array kFunctions = {
+#define SAMEBITS_ROW(Name, name, arity, domain) \
+  FunctionInfo{Function::k##Name, #name, arity, Domain::domain},
+    SAMEBITS_FUNCTIONS(SAMEBITS_ROW)
+#undef SAMEBITS_ROW
+};
+
+constexpr const FunctionInfo& info(Function function) {
+  return kFunctions[static_cast<size_t>(function)];
+}
+
+constexpr bool accepts(Domain domain, bool floating, size_t bytes) {
+  switch (domain) {
+    case Domain::kIntegers:
+      return !floating;
+    case Domain::kFloats:
+      return floating;
+    case Domain::kFloat32:
+      return floating && bytes == 4;
+    default:
+      return true;
+  }
+}
+
+}  // namespace samebits
