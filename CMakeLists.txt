@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS python/samebits/__init__.py version_line REGEX "^__version__")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+if(NOT CMAKE_OSX_DEPLOYMENT_TARGET AND NOT DEFINED ENV{MACOSX_DEPLOYMENT_TARGET})
+  set(CMAKE_OSX_DEPLOYMENT_TARGET 12.0 CACHE STRING "As TensorFlow's own wheel")
+endif()
+project(samebits VERSION ${version} LANGUAGES CXX)
+
+option(SAMEBITS_PLUGIN "Build the TensorFlow plug-in" ${SKBUILD})
+option(SAMEBITS_TESTS "Build the tests and the conformance program" OFF)
+option(SAMEBITS_WERROR "Treat warnings as errors" OFF)
+set(SAMEBITS_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# These follow the user's CXXFLAGS, so that no -ffast-math there can change a result. GCC fuses
+# products into sums unless told not to.
+add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Tiles of lanes are read as whatever type their node has.
+add_compile_options(-fno-strict-aliasing -Wall -Wextra $<$<BOOL:${SAMEBITS_WERROR}>:-Werror>)
+if(SAMEBITS_SANITIZE)
+  add_compile_options(-fsanitize=${SAMEBITS_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${SAMEBITS_SANITIZE})
+endif()
+
+if(SAMEBITS_PLUGIN)
+  include(cmake/tensorflow.cmake)
+endif()
+include(cmake/highway.cmake)
+include(cmake/embed_kernels.cmake)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+     src/core/*.cc src/backends/*.cc src/ops/*.cc src/runtime/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "_main\\.cc$")
+add_library(samebits STATIC ${library_sources} ${embedded_kernels})
+target_include_directories(samebits PUBLIC src)
+target_include_directories(samebits SYSTEM PRIVATE ${highway_include})
+target_compile_definitions(samebits PUBLIC SAMEBITS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(samebits PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+if(NOT SAMEBITS_SANITIZE)
+  set_source_files_properties(src/backends/cpu/targets.cc PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+
+add_executable(samebits-devices src/runtime/devices_main.cc)
+target_link_libraries(samebits-devices PRIVATE samebits)
+
+if(SAMEBITS_PLUGIN)
+  file(GLOB_RECURSE plugin_sources CONFIGURE_DEPENDS src/tensorflow/*.cc)
+  add_library(samebits_tensorflow SHARED ${plugin_sources})
+  target_link_libraries(samebits_tensorflow PRIVATE samebits tensorflow_wheel)
+  install(TARGETS samebits_tensorflow samebits-devices DESTINATION samebits/native)
+endif()
+
+if(SAMEBITS_TESTS)
+  add_subdirectory(tests/native)
+endif()

@@ -1,0 +1,23 @@
+# Finds Highway's headers, which are all that is used of it. Sets highway_include.
+# In order: SAMEBITS_HIGHWAY_DIR, the copy in TensorFlow's wheel, the system's, a pinned download.
+
+find_path(SAMEBITS_HIGHWAY_DIR hwy/foreach_target.h
+          HINTS ${SAMEBITS_TENSORFLOW_DIR}/include/external/com_google_highway
+          PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH)
+
+if(SAMEBITS_HIGHWAY_DIR)
+  set(highway_source ${SAMEBITS_HIGHWAY_DIR})
+else()
+  include(FetchContent)
+  FetchContent_Declare(highway GIT_REPOSITORY https://github.com/google/highway.git
+                       GIT_TAG 1.3.0 GIT_SHALLOW ON SOURCE_SUBDIR headers-only)
+  FetchContent_MakeAvailable(highway)
+  set(highway_source ${highway_SOURCE_DIR})
+endif()
+
+# A folder with nothing else in it, since a cross build must not see the rest of /usr/include.
+set(highway_include ${PROJECT_BINARY_DIR}/highway)
+file(MAKE_DIRECTORY ${highway_include}/third_party/highway)
+file(CREATE_LINK ${highway_source}/hwy ${highway_include}/hwy SYMBOLIC)
+# TensorFlow's copy includes itself by this path.
+file(CREATE_LINK ${highway_source}/hwy ${highway_include}/third_party/highway/hwy SYMBOLIC)

@@ -1,0 +1,44 @@
+// The CPU back end: Highway SIMD and threads. It is two references, so make one wherever needed.
+#pragma once
+
+#include "backends/cpu/kernels.h"
+#include "core/backend.h"
+#include "core/threads.h"
+
+namespace samebits::cpu {
+
+class CpuBackend final : public HostBackend {
+ public:
+  CpuBackend(const Kernels& kernels, Threads& threads) : kernels_(kernels), threads_(threads) {}
+
+  std::string name() const override { return std::string(kernels_.name); }
+
+  void elementwise(const Expression& expression) override;
+  void reduce(const Reduce& reduce) override;
+  void dot(const Dot& dot) override;
+  void gather(const Gather& gather) override;
+  void random(const Random& random) override;
+  void copy(const View& from, const View& to) override;
+
+ private:
+  // Lets `compute` write row-major lanes of `type`, and takes them through `output`.
+  template <class Compute>
+  void produce(const Expression& output, DType type, const Compute& compute) {
+    const View* view = output.plain_view();
+    if (view != nullptr && view->is_row_major()) {
+      compute(view->address());
+      return;
+    }
+    const Array results(*this, type == DType::kBool ? DType::kInt32 : type, output.shape());
+    compute(results.view().address());
+    elementwise(output.with_result_from(results.view()));
+  }
+
+  const Kernels& kernels_;
+  Threads& threads_;
+};
+
+// Handing work to another thread costs about as much as this many simple operations on elements.
+inline constexpr int64_t kThreadGrain = int64_t{1} << 18;
+
+}  // namespace samebits::cpu

@@ -1,0 +1,166 @@
+// Tile kernels. float32 formulas run on Highway vectors; the other types are plain loops, which the
+// compiler vectorises for this target.
+
+SAMEBITS_INLINE Floats as_lanes(Floats x) { return x; }
+SAMEBITS_INLINE Floats as_lanes(Mask mask) { return from_bits(choose(mask, Words(1), Words(0))); }
+
+template <class Formula, class T, size_t... kOperand>
+SAMEBITS_INLINE void map(void* out, const std::array<const void*, 3>& operands, int64_t count,
+                         std::index_sequence<kOperand...> /*unused*/) {
+  if constexpr (std::same_as<T, float>) {
+    for (int64_t i = 0; i < count; i += kWidth) {
+      const auto result = Formula::apply(Floats(
+          load_some(kFloats, static_cast<const float*>(operands[kOperand]) + i, count - i))...);
+      store_some(as_lanes(result).raw, kFloats, static_cast<float*>(out) + i, count - i);
+    }
+  } else {
+    using Result =
+        std::conditional_t<info(Formula::kFunction).domain == Domain::kComparison, int32_t, T>;
+    for (int64_t i = 0; i < count; ++i) {
+      static_cast<Result*>(out)[i] =
+          Formula::apply(static_cast<const T*>(operands[kOperand])[i]...);
+    }
+  }
+}
+
+template <class Formula, class T>
+void call_tile(void* out, const void* a, const void* b, const void* c, int64_t count) {
+  map<Formula, T>(out, {a, b, c}, count,
+                  std::make_index_sequence<info(Formula::kFunction).arity>());
+}
+
+template <class Formula>
+struct CallTile {
+  template <class T>
+  TileKernel operator()(T /*unused*/) const {
+    if constexpr (accepts(info(Formula::kFunction).domain, std::floating_point<T>, sizeof(T))) {
+      return call_tile<Formula, T>;
+    }
+    return nullptr;
+  }
+};
+
+inline TileKernel call_kernel(Function function, DType type) {
+  switch (function) {
+#define SAMEBITS_ROW(Name, name, arity, domain) \
+  case Function::k##Name:                       \
+    return visit_lane_type(type, CallTile<formulas::Name>());
+    SAMEBITS_FUNCTIONS(SAMEBITS_ROW)
+#undef SAMEBITS_ROW
+  }
+  return nullptr;
+}
+
+template <class From, class To>
+void convert_tile(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    static_cast<To*>(out)[i] = convert<To>(static_cast<const From*>(a)[i]);
+  }
+}
+
+template <class From>
+struct ConvertTo {
+  template <class To>
+  TileKernel operator()(To /*unused*/) const {
+    return convert_tile<From, To>;
+  }
+};
+
+struct ConvertFrom {
+  DType to;
+  template <class From>
+  TileKernel operator()(From /*unused*/) const {
+    return visit_lane_type(to, ConvertTo<From>());
+  }
+};
+
+inline TileKernel convert_kernel(DType from, DType to) {
+  return visit_lane_type(from, ConvertFrom{to});
+}
+
+template <class T>
+void select_tile(void* out, const void* condition, const void* a, const void* b, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const T yes = static_cast<const T*>(a)[i];
+    const T no = static_cast<const T*>(b)[i];
+    static_cast<T*>(out)[i] = static_cast<const int32_t*>(condition)[i] != 0 ? yes : no;
+  }
+}
+
+inline TileKernel select_kernel(DType type) {
+  return lane_size(type) == 4 ? select_tile<uint32_t> : select_tile<uint64_t>;
+}
+
+// How `kDType`, held in memory as Stored, becomes a lane of type Wide and back.
+template <DType kDType, class Stored, class Wide>
+struct Storage {
+  SAMEBITS_INLINE static Wide widen(Stored x) {
+    if constexpr (kDType == DType::kBool) return x != 0;
+    if constexpr (kDType == DType::kFloat16) return widen_float16(uint32_t{x});
+    if constexpr (kDType == DType::kBfloat16) return widen_bfloat16(uint32_t{x});
+    return static_cast<Wide>(x);
+  }
+
+  SAMEBITS_INLINE static Stored narrow(Wide x) {
+    if constexpr (kDType == DType::kFloat16) return narrow_float16(x);
+    if constexpr (kDType == DType::kBfloat16) return narrow_bfloat16(x);
+    return static_cast<Stored>(x);
+  }
+
+  static void load(void* lanes, const std::byte* from, const Block& block) {
+    const auto [rows, columns, row_stride, stride] = block;
+    for (int64_t row = 0; row < rows; ++row) {
+      const Stored* __restrict source = reinterpret_cast<const Stored*>(from) + row * row_stride;
+      Wide* __restrict target = static_cast<Wide*>(lanes) + row * columns;
+      if (stride == 1) {
+        for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i]);
+      } else if (stride == 0) {
+        const Wide value = widen(*source);
+        for (int64_t i = 0; i < columns; ++i) target[i] = value;
+      } else {
+        for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i * stride]);
+      }
+    }
+  }
+
+  static void store(std::byte* to, const void* lanes, const Block& block) {
+    const auto [rows, columns, row_stride, stride] = block;
+    for (int64_t row = 0; row < rows; ++row) {
+      const Wide* __restrict source = static_cast<const Wide*>(lanes) + row * columns;
+      Stored* __restrict target = reinterpret_cast<Stored*>(to) + row * row_stride;
+      if (stride == 1) {
+        for (int64_t i = 0; i < columns; ++i) target[i] = narrow(source[i]);
+      } else {
+        for (int64_t i = 0; i < columns; ++i) target[i * stride] = narrow(source[i]);
+      }
+    }
+  }
+
+  static constexpr StorageKernels kKernels = {load, store};
+};
+
+inline StorageKernels storage_kernels(DType dtype) {
+  switch (dtype) {
+    case DType::kBool:
+      return Storage<DType::kBool, uint8_t, int32_t>::kKernels;
+    case DType::kInt8:
+      return Storage<DType::kInt8, int8_t, int32_t>::kKernels;
+    case DType::kUint8:
+      return Storage<DType::kUint8, uint8_t, int32_t>::kKernels;
+    case DType::kInt16:
+      return Storage<DType::kInt16, int16_t, int32_t>::kKernels;
+    case DType::kUint16:
+      return Storage<DType::kUint16, uint16_t, int32_t>::kKernels;
+    case DType::kUint32:
+      return Storage<DType::kUint32, uint32_t, int64_t>::kKernels;
+    case DType::kFloat16:
+      return Storage<DType::kFloat16, uint16_t, float>::kKernels;
+    case DType::kBfloat16:
+      return Storage<DType::kBfloat16, uint16_t, float>::kKernels;
+    case DType::kInt32:
+    case DType::kFloat32:
+      return Storage<DType::kInt32, int32_t, int32_t>::kKernels;
+    default:
+      return Storage<DType::kInt64, int64_t, int64_t>::kKernels;
+  }
+}

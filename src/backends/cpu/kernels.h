@@ -1,0 +1,77 @@
+// The inner loops of the CPU back end, compiled once for each instruction set by targets.cc.
+// Everything that plans, tiles and threads the work is ordinary code that calls through this table.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/primitives.h"
+
+namespace samebits::cpu {
+
+// Computes `count` lanes. `out` may be one of the operands, if their lanes are of one size.
+using TileKernel = void (*)(void* out, const void* a, const void* b, const void* c, int64_t count);
+
+// Two nested loops over memory. Strides are in elements.
+struct Block {
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+struct StorageKernels {
+  void (*load)(void* lanes, const std::byte* from, const Block& block);
+  void (*store)(std::byte* to, const void* lanes, const Block& block);
+};
+
+// `lanes` holds kSumLanes rows of `width` partial results, and `terms` rows of that width.
+struct ReduceKernels {
+  // Joins row i of `terms` into row (first + i) mod kSumLanes.
+  void (*accumulate)(void* lanes, const void* terms, int64_t first, int64_t rows, int64_t width);
+  // Folds the first `live` rows, and joins row 0 with the identity into `out`.
+  void (*fold)(void* out, void* lanes, int64_t live, int64_t width, Lane identity);
+};
+
+// One span of a matrix product: `out` = left * right, with depth at most kDotSpan.
+struct Product {
+  const void* left;
+  Block left_block;
+  const void* right;
+  Block right_block;
+  void* out;
+  int64_t out_stride;
+};
+
+struct DotKernels {
+  int64_t tile_rows;
+  int64_t tile_columns;
+  int64_t scratch_bytes;
+  void (*multiply)(const Product& product, void* scratch);
+  // Adds a later span's results to the totals.
+  void (*add_span)(void* totals, const void* span, int64_t count);
+};
+
+struct Kernels {
+  std::string_view name;
+  TileKernel (*call)(Function function, DType type);
+  TileKernel (*convert)(DType from, DType to);
+  TileKernel (*select)(DType type);
+  StorageKernels (*storage)(DType dtype);
+  ReduceKernels (*reduce)(Function function, DType type);
+  DotKernels (*dot)(DType type);
+  // Copies a block of 4-byte elements into rows that are `to_stride` apart.
+  void (*copy_words)(void* to, int64_t to_stride, const void* from, const Block& block);
+  // Writes the four draws of each of `groups` counters.
+  void (*random)(Distribution distribution, const std::array<uint32_t, 2>& key,
+                 const std::array<uint32_t, 4>& counter, int64_t groups, uint32_t* out);
+};
+
+// The instruction sets that this processor runs, best first. It is empty on a processor without
+// fused multiply-add.
+const std::vector<const Kernels*>& available_kernels();
+
+}  // namespace samebits::cpu

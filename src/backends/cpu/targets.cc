@@ -1,0 +1,95 @@
+// Compiles the kernels for each instruction set, and finds those that this processor has.
+// Highway includes this file again for every target.
+
+#if defined(__x86_64__)
+// Pins the set of targets, whatever -march the build was given.
+#define HWY_COMPILE_ALL_ATTAINABLE
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_EMU128 | HWY_SCALAR))
+#else
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+
+#include <cstring>
+#include <utility>
+
+#include "backends/cpu/kernels.h"
+#include "numerics/numerics.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/targets.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+// Highway's other targets do not fuse MulAdd, and SVE vectors cannot be members of a struct.
+#if HWY_NATIVE_FMA && !HWY_HAVE_SCALABLE
+HWY_BEFORE_NAMESPACE();
+namespace samebits::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using numerics::kDotBlock;
+using numerics::kSumLanes;
+
+// clang-format off
+#include "backends/cpu/vector-inl.h"
+#include "numerics/formulas-inl.h"
+#include "backends/cpu/elementwise-inl.h"
+#include "backends/cpu/reduce-inl.h"
+#include "backends/cpu/copy-inl.h"
+#include "backends/cpu/dot-inl.h"
+#include "backends/cpu/random-inl.h"
+// clang-format on
+
+constexpr Kernels kKernels = {
+    HWY_TARGET == HWY_AVX3 ? "avx512" : (HWY_TARGET == HWY_AVX2 ? "avx2" : "neon"),
+    call_kernel,
+    convert_kernel,
+    select_kernel,
+    storage_kernels,
+    reduce_kernels,
+    dot_kernels,
+    copy_words,
+    draw,
+};
+
+}  // namespace
+}  // namespace samebits::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace samebits::cpu {
+namespace {
+
+// Only Highway's headers are used, so that any copy of them will do; its own detection lives in
+// its library.
+std::vector<const Kernels*> detect() {
+  std::vector<const Kernels*> found;
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2")) {
+    return found;
+  }
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
+    found.push_back(&N_AVX3::kKernels);
+  }
+  found.push_back(&N_AVX2::kKernels);
+#elif defined(__aarch64__) && HWY_NATIVE_FMA && !HWY_HAVE_SCALABLE
+  found.push_back(&HWY_NAMESPACE::kKernels);
+#endif
+  return found;
+}
+
+}  // namespace
+
+const std::vector<const Kernels*>& available_kernels() {
+  static const auto& kernels = *new std::vector<const Kernels*>(detect());
+  return kernels;
+}
+
+}  // namespace samebits::cpu
+#endif

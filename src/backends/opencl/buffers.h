@@ -1,0 +1,62 @@
+// A pool of OpenCL buffers, each known to the host by an address.
+//
+// Frameworks do arithmetic on device pointers, so every buffer reserves that much inaccessible
+// address space, and an address anywhere in it resolves to the buffer and an offset.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "backends/opencl/api.h"
+
+namespace samebits::opencl {
+
+struct Location {
+  BufferId buffer;
+  size_t offset;
+};
+
+class BufferPool {
+ public:
+  BufferPool(ContextId context, int64_t largest_buffer_bytes, int64_t memory_bytes)
+      : context_(context),
+        largest_buffer_bytes_(largest_buffer_bytes),
+        memory_bytes_(memory_bytes) {}
+
+  void* allocate(int64_t bytes);
+  // The queue is in order, so the buffer may be handed out again while kernels still await it.
+  void release(void* memory) noexcept;
+  Location locate(const void* address) const;
+
+ private:
+  class Buffer {
+   public:
+    Buffer(ContextId context, int64_t bytes);
+    Buffer(const Buffer&) = delete;
+    Buffer& operator=(const Buffer&) = delete;
+    ~Buffer();
+
+    const Owned<BufferId> handle;
+    const int64_t bytes;
+    std::byte* const address;
+  };
+
+  // Frees the buffers that have been idle longest.
+  void trim_idle(int64_t bytes);
+
+  ContextId context_;
+  const int64_t largest_buffer_bytes_;
+  const int64_t memory_bytes_;
+  mutable std::mutex mutex_;
+  std::list<Buffer> busy_;
+  std::list<Buffer> idle_;  // The most recently released first.
+  std::map<const std::byte*, std::list<Buffer>::iterator> by_address_;
+  int64_t busy_bytes_ = 0;
+  int64_t peak_busy_bytes_ = 0;
+  int64_t idle_bytes_ = 0;
+};
+
+}  // namespace samebits::opencl

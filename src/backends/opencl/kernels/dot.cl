@@ -1,0 +1,148 @@
+// Tiled matrix multiplication in the contract's order.
+//
+// A work-group of ITEMS_DOWN by ITEMS_ACROSS computes one tile of the output, and each work-item
+// keeps ROWS by VECTORS vectors of WIDTH floats in registers. Both operands pass through local
+// memory TILE_DEPTH terms at a time, each work-item fetching RUN neighbouring elements at once.
+// LEVELS is 1 if the depth is one block, 2 if it is one span, and otherwise 3.
+
+#define BLOCK 256
+#define SPAN 4096
+#define TILE_ROWS (ITEMS_DOWN * ROWS)
+#define TILE_COLUMNS (ITEMS_ACROSS * VECTORS * WIDTH)
+
+typedef VECTOR(float) floats;
+
+#define EACH_VECTOR(statement)                            \
+  _Pragma("unroll") for (int r = 0; r < ROWS; ++r) {      \
+    _Pragma("unroll") for (int v = 0; v < VECTORS; ++v) { \
+      statement;                                          \
+    }                                                     \
+  }
+
+// Zeroes what is below `limit`. The sign of a zero cannot reach a result, which is +0.
+INLINE floats zero_below(floats x, uint limit) {
+  const VECTOR(uint) bits = VECTOR_TO_BITS(x);
+  return VECTOR_FROM_BITS((bits & 0x7FFFFFFFu) < limit ? (VECTOR(uint))0 : bits);
+}
+
+INLINE floats add_sums(floats a, floats b) { return zero_below(a + b, 0x00800000u); }
+
+// Two factors that are each zero or at least 2^-39 cannot underflow, so they need no flush.
+INLINE int is_risky(float x) { return (TO_BITS(x) & 0x7FFFFFFFu) - 1u < (88u << 23) - 1u; }
+
+// Fills tile[k][x] from READ(x, k), with zeros beyond the matrix. Runs follow the operand's memory.
+#define FETCH(tile, READ, EXTENT, first, size, ALONG_K)                       \
+  for (int e = ITEM * RUN; e < EXTENT * TILE_DEPTH; e += GROUP_SIZE * RUN) {  \
+    const int x = ALONG_K ? e / TILE_DEPTH : e % EXTENT;                      \
+    const int k = ALONG_K ? e % TILE_DEPTH : e / EXTENT;                      \
+    const index_t x_left = (index_t)size - first - x;                         \
+    const index_t k_left = (index_t)depth - start - k;                        \
+    const index_t inside =                                                    \
+        ALONG_K ? (x_left > 0 ? k_left : 0) : (k_left > 0 ? x_left : 0);      \
+    float values[RUN];                                                        \
+    if (inside >= RUN) {                                                      \
+      _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                       \
+        values[i] = READ(first + x + !ALONG_K * i, start + k + ALONG_K * i);  \
+      }                                                                       \
+    } else {                                                                  \
+      _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                       \
+        values[i] = i < inside ? READ(first + x + !ALONG_K * i, start + k + ALONG_K * i) : 0.0f; \
+      }                                                                       \
+    }                                                                         \
+    _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                         \
+      const float value = flush(values[i]);                                   \
+      risky |= is_risky(value);                                               \
+      tile[k + ALONG_K * i][x + !ALONG_K * i] = value;                        \
+    }                                                                         \
+  }
+
+#define READ_LEFT(row, k) LEFT(batch, row, k)
+#define READ_RIGHT(column, k) RIGHT(batch, k, column)
+
+#define MULTIPLY_TILES(SETTLE)                                                              \
+  for (int k = 0; k < TILE_DEPTH; ++k) {                                                    \
+    floats factors[VECTORS];                                                                \
+    _Pragma("unroll") for (int v = 0; v < VECTORS; ++v) {                                   \
+      factors[v] = VECTOR_LOAD(&right[k][(v * ITEMS_ACROSS + across) * WIDTH]);             \
+    }                                                                                       \
+    EACH_VECTOR(block[r][v] =                                                               \
+                    SETTLE(FUSED((floats)left[k][down * ROWS + r], factors[v], block[r][v]))) \
+  }
+#define AS_IT_IS(x) (x)
+#define BY_RULE_4(x) zero_below(x, 0x00800001u)
+
+KERNEL void run(long rows, long columns,
+                long depth LEFT_PARAMETERS RIGHT_PARAMETERS OUTPUT_PARAMETERS) {
+  // The padding spreads a column's writes over the memory banks.
+  LOCAL float left[TILE_DEPTH][TILE_ROWS + 4] __attribute__((aligned(64)));
+  LOCAL float right[TILE_DEPTH][TILE_COLUMNS + WIDTH] __attribute__((aligned(64)));
+  LOCAL int risky_step;  // The last step, counted from 1, whose tiles hold a risky factor.
+
+  const index_t tiles_across = ((index_t)columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
+  const index_t tiles_down = ((index_t)rows + TILE_ROWS - 1) / TILE_ROWS;
+  const index_t batch = GROUP / tiles_across / tiles_down;
+  const index_t first_row = GROUP / tiles_across % tiles_down * TILE_ROWS;
+  const index_t first_column = GROUP % tiles_across * TILE_COLUMNS;
+  const int down = ITEM / ITEMS_ACROSS;
+  const int across = ITEM % ITEMS_ACROSS;
+
+  floats block[ROWS][VECTORS];
+  EACH_VECTOR(block[r][v] = 0.0f)
+#if LEVELS > 1
+  floats span[ROWS][VECTORS];
+  EACH_VECTOR(span[r][v] = 0.0f)
+#endif
+#if LEVELS > 2
+  floats total[ROWS][VECTORS];
+  EACH_VECTOR(total[r][v] = 0.0f)
+#endif
+  if (ITEM == 0) risky_step = 0;
+
+  for (index_t start = 0; start < (index_t)depth; start += TILE_DEPTH) {
+    const int step = (int)(start / TILE_DEPTH) + 1;
+    BARRIER();
+    int risky = 0;
+    FETCH(left, READ_LEFT, TILE_ROWS, first_row, rows, LEFT_ALONG_K)
+    FETCH(right, READ_RIGHT, TILE_COLUMNS, first_column, columns, RIGHT_ALONG_K)
+    if (risky) ATOMIC_MAXIMUM(&risky_step, step);
+    BARRIER();
+
+    if (risky_step == step) {
+      MULTIPLY_TILES(BY_RULE_4)
+    } else {
+      MULTIPLY_TILES(AS_IT_IS)
+    }
+#if LEVELS > 1
+    const int is_last = start + TILE_DEPTH >= (index_t)depth;
+    if ((start + TILE_DEPTH) % BLOCK == 0 || is_last) {
+      EACH_VECTOR(span[r][v] = add_sums(span[r][v], block[r][v]); block[r][v] = 0.0f)
+    }
+#endif
+#if LEVELS > 2
+    if ((start + TILE_DEPTH) % SPAN == 0 || is_last) {
+      EACH_VECTOR(total[r][v] = add_sums(total[r][v], span[r][v]); span[r][v] = 0.0f)
+    }
+#endif
+  }
+
+#if LEVELS == 1
+#define RESULTS block
+#elif LEVELS == 2
+#define RESULTS span
+#else
+#define RESULTS total
+#endif
+  float results[ROWS * VECTORS * WIDTH];
+  EACH_VECTOR(VECTOR_STORE(RESULTS[r][v], results + (r * VECTORS + v) * WIDTH))
+  for (int r = 0; r < ROWS; ++r) {
+    const index_t row = first_row + down * ROWS + r;
+    for (int v = 0; v < VECTORS; ++v) {
+      const index_t column = first_column + (v * ITEMS_ACROSS + across) * WIDTH;
+      for (int i = 0; i < WIDTH; ++i) {
+        if (row < (index_t)rows && column + i < (index_t)columns) {
+          OUTPUT(batch, row, column + i, canonical_total(results[(r * VECTORS + v) * WIDTH + i]));
+        }
+      }
+    }
+  }
+}

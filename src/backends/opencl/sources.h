@@ -1,0 +1,17 @@
+// The files in kernels/, which the build embeds.
+#pragma once
+
+#include <string_view>
+
+namespace samebits::opencl {
+
+extern const std::string_view kPreludeSource;
+extern const std::string_view kDivideSource;
+extern const std::string_view kIntegersSource;
+extern const std::string_view kElementwiseSource;
+extern const std::string_view kReduceSource;
+extern const std::string_view kDotSource;
+extern const std::string_view kGatherSource;
+extern const std::string_view kRandomSource;
+
+}  // namespace samebits::opencl

@@ -1,0 +1,20 @@
+// The contract in plain scalar loops, written to be read. Every other back end is held to it.
+#pragma once
+
+#include "core/backend.h"
+
+namespace samebits::reference {
+
+class ReferenceBackend final : public HostBackend {
+ public:
+  std::string name() const override { return "reference"; }
+
+  void elementwise(const Expression& expression) override;
+  void reduce(const Reduce& reduce) override;
+  void dot(const Dot& dot) override;
+  void gather(const Gather& gather) override;
+  void random(const Random& random) override;
+  void copy(const View& from, const View& to) override;
+};
+
+}  // namespace samebits::reference

@@ -1,0 +1,28 @@
+// Evaluates an expression at one position.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/expression.h"
+
+namespace samebits::reference {
+
+Lane call_function(Function function, DType type, const std::array<Lane, 3>& operands);
+
+// Runs the stores, and returns what the expression yields, if anything.
+Lane evaluate(const Expression& expression, const Dims& position, Lane result = 0);
+
+// Calls body(position) in row-major order.
+template <class Body>
+void for_each_position(const Dims& shape, const Body& body) {
+  Dims position(shape.size(), 0);
+  for (int64_t left = element_count(shape); left > 0; --left) {
+    body(position);
+    for (int axis = shape.size() - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis) {
+      position[axis] = 0;
+    }
+  }
+}
+
+}  // namespace samebits::reference

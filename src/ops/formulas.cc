@@ -1,0 +1,90 @@
+#include "ops/formulas.h"
+
+#include <limits>
+
+namespace samebits::ops {
+namespace {
+
+Value checked_divisor(const Operands& in) {
+  return in.y.expression->check(!equal(in.y, 0), in.y, [op = in.op](int64_t position, int64_t) {
+    return text(op, ": Integer division by zero, at element ", position);
+  });
+}
+
+// Whether truncating the quotient rounded it up.
+Value rounded_up(Value remainder, Value divisor) {
+  return (!equal(remainder, 0)) & ((remainder < 0) ^ (divisor < 0));
+}
+
+Value shift_count(const Operands& in) {
+  return minimum(maximum(in.y, 0), 8 * size_of(in.dtype) - 1);
+}
+
+Value infinity_like(Value x) { return like(x, std::numeric_limits<float>::infinity()); }
+
+Value leak(const Operands& in, Value feature) {
+  return select(feature > 0, in.x, in.x * in.x.expression->parameter(in.x.type, in.alpha));
+}
+
+}  // namespace
+
+Value divide(const Operands& in) {
+  return in.x / (is_float(in.dtype) ? in.y : checked_divisor(in));
+}
+
+Value truncate_divide(const Operands& in) {
+  const Value quotient = divide(in);
+  if (!is_float(in.dtype)) return quotient;
+  return select(quotient < 0, -unary<Function::kRoundDown>(-quotient),
+                unary<Function::kRoundDown>(quotient));
+}
+
+Value floor_divide(const Operands& in) {
+  const Value quotient = divide(in);
+  if (is_float(in.dtype)) return unary<Function::kRoundDown>(quotient);
+  return select(rounded_up(in.x % in.y, in.y), quotient - 1, quotient);
+}
+
+Value truncate_modulo(const Operands& in) { return in.x % checked_divisor(in); }
+
+Value floor_modulo(const Operands& in) {
+  const Value remainder = truncate_modulo(in);
+  return select(rounded_up(remainder, in.y), remainder + in.y, remainder);
+}
+
+Value power(const Operands& in) {
+  if (is_float(in.dtype)) return call(Function::kPow, {in.x, in.y});
+  const Value exponent = in.y.expression->check(in.y >= 0, in.y, [op = in.op](int64_t, int64_t y) {
+    return text(op, ": Integers to negative integer powers are not allowed, and one is ", y);
+  });
+  return call(Function::kIntegerPower, {in.x, exponent});
+}
+
+Value sign(const Operands& in) {
+  const Value unit = cast(in.x > 0, in.x.type) - cast(in.x < 0, in.x.type);
+  return is_float(in.dtype) ? select(is_nan(in), unary<Function::kCanonical>(in.x), unit) : unit;
+}
+
+Value round_even(const Operands& in) {
+  return is_float(in.dtype) ? unary<Function::kRoundEven>(in.x) : in.x;
+}
+
+Value is_infinite(const Operands& in) {
+  return equal(unary<Function::kAbsolute>(in.x), infinity_like(in.x));
+}
+
+Value is_finite(const Operands& in) {
+  return unary<Function::kAbsolute>(in.x) < infinity_like(in.x);
+}
+
+Value shift_left(const Operands& in) { return in.x << shift_count(in); }
+Value shift_right(const Operands& in) { return in.x >> shift_count(in); }
+
+Value leaky_relu(const Operands& in) { return leak(in, in.x); }
+Value leaky_relu_gradient(const Operands& in) { return leak(in, in.y); }
+
+// These multiply, as stock does, so that a NaN in the gradient is not hidden.
+Value relu_gradient(const Operands& in) { return in.x * cast(in.y > 0, in.x.type); }
+Value relu6_gradient(const Operands& in) { return in.x * cast((in.y > 0) & (in.y < 6), in.x.type); }
+
+}  // namespace samebits::ops

@@ -1,0 +1,91 @@
+// Elementwise operators. Each rounds after every step shown, and once more to its storage type.
+#pragma once
+
+#include <string_view>
+
+#include "core/value.h"
+
+namespace samebits::ops {
+
+struct Operands {
+  Value x;
+  Value y;
+  Value z;
+  DType dtype;          // How x is stored.
+  float alpha;          // The operator's attribute, if it has one.
+  std::string_view op;  // For errors. It must outlive the process's work.
+};
+
+using Formula = Value (*)(const Operands&);
+
+// A function of the table as an operator.
+template <Function kFunction>
+Value plain(const Operands& in) {
+  if constexpr (info(kFunction).arity == 1) return call(kFunction, {in.x});
+  return call(kFunction, {in.x, in.y});
+}
+
+// Arithmetic. Dividing an integer by zero, or raising one to a negative power, is an error.
+Value divide(const Operands& in);
+Value truncate_divide(const Operands& in);
+Value floor_divide(const Operands& in);
+Value truncate_modulo(const Operands& in);
+Value floor_modulo(const Operands& in);
+Value power(const Operands& in);
+Value sign(const Operands& in);
+Value round_even(const Operands& in);
+
+inline Value divide_no_nan(const Operands& in) {
+  return select(equal(in.y, 0), like(in.x, 0), in.x / in.y);
+}
+inline Value multiply_no_nan(const Operands& in) {
+  return select(equal(in.y, 0), like(in.x, 0), in.x * in.y);
+}
+inline Value square(const Operands& in) { return in.x * in.x; }
+inline Value squared_difference(const Operands& in) {
+  const Value difference = in.x - in.y;
+  return difference * difference;
+}
+inline Value reciprocal(const Operands& in) { return like(in.x, 1) / in.x; }
+inline Value reciprocal_root(const Operands& in) {
+  return like(in.x, 1) / unary<Function::kSquareRoot>(in.x);
+}
+inline Value round_up(const Operands& in) {
+  return unary<Function::kCanonical>(-unary<Function::kRoundDown>(-in.x));
+}
+inline Value clip(const Operands& in) { return maximum(minimum(in.x, in.z), in.y); }
+
+// Comparisons, logic and bits.
+inline Value not_equal(const Operands& in) { return !equal(in.x, in.y); }
+inline Value greater(const Operands& in) { return in.x > in.y; }
+inline Value greater_equal(const Operands& in) { return in.x >= in.y; }
+inline Value logical_not(const Operands& in) { return !in.x; }
+inline Value invert(const Operands& in) { return in.x ^ -1; }
+inline Value choose(const Operands& in) { return select(in.x, in.y, in.z); }
+inline Value is_nan(const Operands& in) { return !equal(in.x, in.x); }
+Value is_infinite(const Operands& in);
+Value is_finite(const Operands& in);
+// The count is clamped to the type's width.
+Value shift_left(const Operands& in);
+Value shift_right(const Operands& in);
+
+// Activations.
+inline Value relu(const Operands& in) { return maximum(in.x, 0); }
+inline Value relu6(const Operands& in) { return minimum(maximum(in.x, 0), 6); }
+Value leaky_relu(const Operands& in);
+
+// Gradients of activations: x is the incoming gradient and y the activation's input.
+Value relu_gradient(const Operands& in);
+Value relu6_gradient(const Operands& in);
+Value leaky_relu_gradient(const Operands& in);
+
+// Gradients in terms of the result: x is the function's result and y the incoming gradient.
+inline Value sigmoid_gradient(const Operands& in) { return in.y * in.x * (like(in.x, 1) - in.x); }
+inline Value tanh_gradient(const Operands& in) { return in.y * (like(in.x, 1) - in.x * in.x); }
+inline Value root_gradient(const Operands& in) { return in.y * 0.5 / in.x; }
+inline Value reciprocal_root_gradient(const Operands& in) {
+  return in.y * in.x * (in.x * in.x) * -0.5;
+}
+inline Value reciprocal_gradient(const Operands& in) { return -in.y * (in.x * in.x); }
+
+}  // namespace samebits::ops

@@ -1,0 +1,54 @@
+#include "ops/reductions.h"
+
+#include "core/value.h"
+
+namespace samebits::ops {
+namespace {
+
+// An integer that orders as the value sorts.
+Value sort_key(Value x) {
+  if (!is_float(x.type)) return x;
+  const DType integer = carrier_type(size_of(x.type));
+  const Value size = bitcast(unary<Function::kAbsolute>(unary<Function::kCanonical>(x)), integer);
+  return select(x < 0, -size, size);
+}
+
+}  // namespace
+
+void reduce(Backend& backend, Function function, const View& input, const Dims& axes,
+            const View& output) {
+  backend.reduce({function, axes, Expression::reading(input), Expression::writing(output)});
+}
+
+void mean(Backend& backend, const View& input, const Dims& axes, const View& output) {
+  DType type = compute_type(input.dtype);
+  if (type == DType::kInt32) type = DType::kInt64;
+  Expression terms(input.shape);
+  const Value term = terms.load(input);
+  terms.yield(term.type == type ? term : cast(term, type));
+
+  Expression e(output.shape);
+  const Reduce sum{Function::kAdd, axes, terms, e};
+  const Value average = e.result(type) / e.parameter(type, sum.term_count());
+  e.store(output, is_float(type) ? average : cast(average, output.dtype));
+  backend.reduce(sum);
+}
+
+void arg_extreme(Backend& backend, Function function, const View& input, int axis,
+                 const View& output) {
+  Expression keys(input.shape);
+  keys.yield(sort_key(keys.load(input)));
+  const Array extreme(backend, keys.yielded_type(), output.shape);
+  backend.reduce({function, {axis}, keys, Expression::writing(extreme.view())});
+
+  const int64_t extent = input.shape[axis];
+  const DType type = extent <= INT32_MAX ? DType::kInt32 : DType::kInt64;
+  Expression places(input.shape);
+  const Value found = equal(sort_key(places.load(input)), places.load(extreme.view()));
+  places.yield(select(found, places.coordinate(type, axis), places.parameter(type, extent)));
+  Expression e(output.shape);
+  e.store(output, cast(e.result(type), output.dtype));
+  backend.reduce({Function::kMinimum, {axis}, places, e});
+}
+
+}  // namespace samebits::ops

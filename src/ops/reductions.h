@@ -1,0 +1,17 @@
+// Reductions. `axes` rise, and `output` has the input's shape with a 1 at each of them.
+#pragma once
+
+#include "core/backend.h"
+
+namespace samebits::ops {
+
+void reduce(Backend& backend, Function function, const View& input, const Dims& axes,
+            const View& output);
+// The sum divided by the count. Integers are summed in 64 bits.
+void mean(Backend& backend, const View& input, const Dims& axes, const View& output);
+// The lowest index of the kMaximum or kMinimum, in the order of sorting: zeros and subnormals tie,
+// and all NaNs tie above infinity.
+void arg_extreme(Backend& backend, Function function, const View& input, int axis,
+                 const View& output);
+
+}  // namespace samebits::ops

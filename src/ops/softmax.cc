@@ -1,0 +1,92 @@
+#include "ops/softmax.h"
+
+#include "core/value.h"
+#include "ops/reductions.h"
+
+namespace samebits::ops {
+namespace {
+
+// The maximum and the sum of each row, kept in float32 whatever the logits are stored as.
+class Rows {
+ public:
+  Rows(Backend& backend, const View& logits)
+      : logits_(logits),
+        axes_{logits.rank() - 1},
+        peak_(backend, compute_type(logits.dtype), collapse_axes(logits.shape, axes_)),
+        total_(backend, peak_.view().dtype, peak_.view().shape) {
+    reduce(backend, Function::kMaximum, logits, axes_, peak_.view());
+    Expression terms(logits.shape);
+    terms.yield(unary<Function::kExp>(shifted(terms)));
+    backend.reduce({Function::kAdd, axes_, terms, Expression::writing(total_.view())});
+  }
+
+  const Dims& axes() const { return axes_; }
+  Value shifted(Expression& e) const { return e.load(logits_) - e.load(peak_.view()); }
+  Value log_total(Expression& e) const { return unary<Function::kLog>(e.load(total_.view())); }
+  Value probability(Expression& e) const {
+    return unary<Function::kExp>(shifted(e)) / e.load(total_.view());
+  }
+
+ private:
+  const View& logits_;
+  const Dims axes_;
+  const Array peak_;
+  const Array total_;
+};
+
+Value is_label(Expression& e, Value label) { return equal(label, e.coordinate(label.type, 1)); }
+
+}  // namespace
+
+void softmax(Backend& backend, const View& logits, const View& output) {
+  const Rows rows(backend, logits);
+  Expression e(logits.shape);
+  e.store(output, rows.probability(e));
+  backend.elementwise(e);
+}
+
+void log_softmax(Backend& backend, const View& logits, const View& output) {
+  const Rows rows(backend, logits);
+  Expression e(logits.shape);
+  e.store(output, rows.shifted(e) - rows.log_total(e));
+  backend.elementwise(e);
+}
+
+void cross_entropy(Backend& backend, const View& logits, const View& labels, const View& loss,
+                   const View& gradient) {
+  const Rows rows(backend, logits);
+  Expression terms(logits.shape);
+  terms.yield(terms.load(labels) * (rows.log_total(terms) - rows.shifted(terms)));
+  backend.reduce({Function::kAdd, rows.axes(), terms, Expression::writing(loss.expanded(1))});
+
+  Expression e(logits.shape);
+  e.store(gradient, rows.probability(e) - e.load(labels));
+  backend.elementwise(e);
+}
+
+void sparse_cross_entropy(Backend& backend, std::string_view op, const View& logits,
+                          const View& labels, const View& loss, const View& gradient) {
+  const Rows rows(backend, logits);
+  const View column = labels.expanded(1);
+  Expression terms(logits.shape);
+  const Value shifted = rows.shifted(terms);
+  terms.yield(select(is_label(terms, terms.load(column)), shifted, like(shifted, 0)));
+  Expression losses(column.shape);
+  losses.store(loss.expanded(1), rows.log_total(losses) - losses.result(logits.dtype));
+  backend.reduce({Function::kAdd, rows.axes(), terms, losses});
+
+  const int64_t classes = logits.shape[1];
+  Expression e(logits.shape);
+  const Value given = e.load(column);
+  const Value label = e.check((given >= 0) & (given < e.parameter(given.type, classes)), given,
+                              [op, classes](int64_t position, int64_t value) {
+                                return text(op, ": Received a label value of ", value,
+                                            " which is outside the valid range of [0, ", classes,
+                                            "), at labels[", position / classes, "]");
+                              });
+  const Value probability = rows.probability(e);
+  e.store(gradient, probability - cast(is_label(e, label), probability.type));
+  backend.elementwise(e);
+}
+
+}  // namespace samebits::ops
