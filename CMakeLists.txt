@@ -7,7 +7,7 @@ if(NOT CMAKE_OSX_DEPLOYMENT_TARGET AND NOT DEFINED ENV{MACOSX_DEPLOYMENT_TARGET}
 endif()
 project(samebits VERSION ${version} LANGUAGES CXX)
 
-option(SAMEBITS_PLUGIN "Build the TensorFlow plug-in" ${SKBUILD})
+option(SAMEBITS_PLUGIN "Build the TensorFlow plug-in" OFF)
 option(SAMEBITS_TESTS "Build the tests and the conformance program" OFF)
 option(SAMEBITS_WERROR "Treat warnings as errors" OFF)
 set(SAMEBITS_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
@@ -62,6 +62,7 @@ if(SAMEBITS_PLUGIN)
   add_library(samebits_tensorflow SHARED ${plugin_sources})
   target_link_libraries(samebits_tensorflow PRIVATE samebits tensorflow_wheel)
   install(TARGETS samebits_tensorflow samebits-devices DESTINATION samebits/native)
+  install(FILES python/samebits.pth python/_samebits_hook.py DESTINATION .)
 endif()
 
 if(SAMEBITS_TESTS)

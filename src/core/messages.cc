@@ -23,6 +23,4 @@ void tell_once(const std::string& line) {
   if (is_new(line)) std::fprintf(stderr, "samebits: %s\n", line.c_str());
 }
 
-void mark_told(const std::string& line) { is_new(line); }
-
 }  // namespace samebits

@@ -7,7 +7,5 @@ namespace samebits {
 
 // Prints "samebits: <line>", unless this process has printed the same line before.
 void tell_once(const std::string& line);
-// Counts `line` as printed, because another part of the product has shown it.
-void mark_told(const std::string& line);
 
 }  // namespace samebits

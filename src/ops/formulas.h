@@ -61,7 +61,6 @@ inline Value greater(const Operands& in) { return in.x > in.y; }
 inline Value greater_equal(const Operands& in) { return in.x >= in.y; }
 inline Value logical_not(const Operands& in) { return !in.x; }
 inline Value invert(const Operands& in) { return in.x ^ -1; }
-inline Value choose(const Operands& in) { return select(in.x, in.y, in.z); }
 inline Value is_nan(const Operands& in) { return !equal(in.x, in.x); }
 Value is_infinite(const Operands& in);
 Value is_finite(const Operands& in);

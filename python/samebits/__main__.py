@@ -1,0 +1,3 @@
+from samebits.cli import app
+
+app(prog_name="samebits")

@@ -1,0 +1,105 @@
+"""The `samebits` command. Exit status: 0 fine or same, 1 a fault or difference, 2 wrong use."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+import samebits
+from samebits.command import CommandError
+from samebits.doctor import Diagnosis, diagnose
+from samebits.messages import tell_once
+from samebits.native import NativeError
+from samebits.op_report import read_ops, table_rows
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+# Names come from drivers, and must stay text.
+console = Console(markup=False, highlight=False, emoji=False)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@contextlib.contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except (CommandError, NativeError) as error:
+        tell_once(str(error))
+        raise typer.Exit(1) from error
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(samebits.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The same bits from TensorFlow on every device."""
+
+
+@app.command()
+def demo(epochs: Annotated[int, typer.Option(min=1, help="Passes over the data.")] = 1) -> None:
+    """Train a small classifier on both devices, and show that the weights are identical."""
+    from samebits.demo import run_demo
+
+    with _one_line_errors():
+        same = run_demo(epochs, console)
+    raise typer.Exit(0 if same else 1)
+
+
+def _show_diagnosis(diagnosis: Diagnosis) -> None:
+    for name, value in {**diagnosis.versions, "cache": diagnosis.cache}.items():
+        console.print(f"{name:11} {value or 'none'}")
+    for device in diagnosis.devices:
+        verdict = "passed" if device.passed else "FAILED"
+        console.print(f"\n{device.kind}: {device.name}", style="bold")
+        if device.driver:
+            console.print(f"  {device.driver}")
+        console.print(
+            f"  {'in use' if device.selected else 'not in use'}; {device.setting} selects it"
+        )
+        console.print(f"  self-test {verdict}{': ' if device.detail else ''}{device.detail}")
+    console.print()
+    for note in diagnosis.notes:
+        console.print(f"Note: {note}", soft_wrap=True)
+    for fault in diagnosis.faults:
+        console.print(f"Fault: {fault}", style="red", soft_wrap=True)
+    if not diagnosis.faults:
+        console.print("No faults found.", style="green")
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Show versions, devices and their self-tests, and what to do about each fault."""
+    diagnosis = diagnose()
+    if as_json:
+        print(json.dumps(dataclasses.asdict(diagnosis), indent=2))
+    else:
+        _show_diagnosis(diagnosis)
+    raise typer.Exit(1 if diagnosis.faults else 0)
+
+
+@app.command()
+def ops(as_json: AsJson = False) -> None:
+    """List the ops under the contract, with their types on each device."""
+    with _one_line_errors():
+        report = read_ops()
+    if as_json:
+        print(json.dumps(dataclasses.asdict(report), indent=2))
+        return
+    table = Table(Column("op", no_wrap=True), "CPU", "GPU", box=None)
+    for row in table_rows(report):
+        table.add_row(*row)
+    console.print(table)
+    console.print("\nThese stock ops only move data, and are exempt:", ", ".join(report.exempt))

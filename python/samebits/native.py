@@ -1,0 +1,64 @@
+"""The compiled parts: the plug-in library, and the program that looks at devices."""
+
+import ctypes
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent / "native"
+_LIBRARY = _FOLDER / f"libsamebits_tensorflow.{'dylib' if sys.platform == 'darwin' else 'so'}"
+
+Records = list[list[str]]
+
+
+class NativeError(RuntimeError):
+    """A compiled part reported a failure."""
+
+
+def _records(table: bytes) -> Records:
+    return [line.split("\t") for line in table.decode(errors="replace").split("\n") if line]
+
+
+@functools.cache
+def load_library() -> ctypes.CDLL:
+    """TensorFlow must be loaded already. A missing symbol raises OSError now, not a crash later."""
+    return ctypes.CDLL(str(_LIBRARY), mode=os.RTLD_NOW | os.RTLD_LOCAL)
+
+
+def call(name: str, *arguments: str | bool) -> Records:
+    """Call a function of src/tensorflow/entry.cc."""
+    function = getattr(load_library(), "samebits_" + name)
+    function.restype = ctypes.c_char_p
+    reply = function(*(os.fsencode(a) if isinstance(a, str) else int(a) for a in arguments))
+    if reply.startswith(b"!"):
+        raise NativeError(reply[1:].decode(errors="replace"))
+    return _records(reply)
+
+
+class DeviceQuery:
+    """One run of src/runtime/devices_main.cc, in the background."""
+
+    def __init__(self, *arguments: str) -> None:
+        try:
+            self._process = subprocess.Popen(
+                [_FOLDER / "samebits-devices", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except OSError as error:
+            raise NativeError(f"{error}; reinstall samebits") from error
+
+    def result(self, seconds: float) -> Records:
+        try:
+            output, errors = self._process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.communicate()
+            raise NativeError(f"a driver gave no answer in {seconds:g} s") from None
+        if status := self._process.returncode:
+            cause = " ".join(errors.decode(errors="replace").split())[-300:]
+            raise NativeError(f"a driver ended the process with status {status} {cause}".strip())
+        return _records(output)

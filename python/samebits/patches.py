@@ -1,0 +1,138 @@
+"""Every change that samebits makes to private parts of TensorFlow and Keras.
+
+Each is applied when its module is imported, and says so if its target has gone.
+"""
+
+import ctypes
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from samebits import installation, native
+from samebits.importing import after_import
+from samebits.messages import tell_once
+from samebits.settings import read_settings
+
+Function = Callable[..., Any]
+
+_LOAD_LIBRARY = "tensorflow.python.framework.load_library"
+
+
+def replace(module_name: str, path: str, make: Callable[[Function], Function], risk: str) -> None:
+    """Swap the function at the dotted `path` in a module for `make(function)`."""
+
+    def apply(module: ModuleType) -> None:
+        *parents, name = path.split(".")
+        try:
+            owner = functools.reduce(getattr, parents, module)
+            original = getattr(owner, name)
+        except AttributeError:
+            tell_once(
+                f"warning: {module_name}.{path} is missing, so {risk}; "
+                "upgrade samebits, or install the Keras version that `samebits doctor` names"
+            )
+            return
+        setattr(owner, name, functools.wraps(original)(make(original)))
+
+    after_import(module_name, apply)
+
+
+def _never(original: Function) -> Function:
+    return lambda *arguments, **keywords: False
+
+
+def _without_xla(initialise: Function) -> Function:
+    signature = inspect.signature(initialise)
+
+    def replacement(*arguments: Any, **keywords: Any) -> None:
+        bound = signature.bind(*arguments, **keywords)
+        if bound.arguments.get("jit_compile"):
+            bound.arguments["jit_compile"] = False
+            tell_once(
+                "warning: jit_compile=True is ignored, since XLA would bypass the contract; "
+                "the function runs without it"
+            )
+        initialise(*bound.args, **bound.kwargs)
+
+    return replacement
+
+
+def _without_metal(load: Function) -> Function:
+    def replacement(library_location: str) -> None:
+        folder = Path(library_location)
+        libraries = sorted(folder.iterdir()) if folder.is_dir() else []
+        if not any(map(installation.is_metal_library, libraries)):
+            load(library_location)
+            return
+        tell_once(installation.METAL)
+        for library in libraries:
+            is_shared = {".so", ".dylib"} & set(library.suffixes)
+            if is_shared and not installation.is_metal_library(library):
+                load(str(library))
+
+    return replacement
+
+
+def keep_metal_out() -> None:
+    """TensorFlow loads all of tensorflow-plugins/ while it is imported, so this must come first."""
+    for name in ("load_library", "load_pluggable_device_library"):
+        replace(_LOAD_LIBRARY, name, _without_metal, "tensorflow-metal may load")
+
+
+def _publishing_symbols_if_needed(load: Function) -> Function:
+    def replacement(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return load(*arguments, **keywords)
+        except Exception as error:
+            if "undefined symbol" not in str(error):
+                raise
+        native.call("load_drivers", read_settings().gpu)
+        core = sys.modules["tensorflow.python._pywrap_tensorflow_internal"]
+        ctypes.CDLL(core.__file__, mode=os.RTLD_GLOBAL)
+        return load(*arguments, **keywords)
+
+    return replacement
+
+
+def keep_symbols_private() -> None:
+    """Stop TensorFlow from putting its symbols in the process's global scope.
+
+    They include a whole LLVM. An OpenCL driver that has its own, as PoCL and Mesa do, would bind to
+    TensorFlow's and crash while it loads. A custom op that counts on that scope still gets it, once
+    the drivers are in.
+    """
+    replace(
+        "tensorflow.python.pywrap_dlopen_global_flags",
+        "set_dlopen_flags",
+        _never,
+        "an OpenCL driver may crash",
+    )
+    for name in ("load_op_library", "load_library", "load_pluggable_device_library"):
+        replace(_LOAD_LIBRARY, name, _publishing_symbols_if_needed, "custom ops may not load")
+
+
+def avoid_xla_and_cudnn() -> None:
+    """Keras assumes that a device called GPU has both."""
+    replace(
+        "tensorflow.python.eager.polymorphic_function.polymorphic_function",
+        "Function.__init__",
+        _without_xla,
+        "jit_compile=True may bypass the contract",
+    )
+    replace(
+        "keras.src.models.model",
+        "Model._resolve_auto_jit_compile",
+        _never,
+        "Keras may ask for XLA",
+    )
+    replace(
+        "keras.src.backend.tensorflow.rnn",
+        "_is_gpu_available",
+        _never,
+        "recurrent layers may ask for cuDNN",
+    )

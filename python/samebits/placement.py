@@ -1,0 +1,28 @@
+"""Where ops really ran, as the plug-in's observer hook saw it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from samebits import native
+
+
+@dataclass(frozen=True)
+class Calls:
+    op: str
+    dtype: str
+    device: str  # TensorFlow's name, such as GPU:0.
+    backend: str  # What computed: an OpenCL device's name, an instruction set or "reference".
+    count: int
+
+
+@contextlib.contextmanager
+def count_calls() -> Iterator[list[Calls]]:
+    """Yield a list that, once the block ends, holds the calls of samebits's kernels in it."""
+    calls: list[Calls] = []
+    native.call("count_calls", True)
+    try:
+        yield calls
+    finally:
+        for op, dtype, device, backend, count in native.call("count_calls", False):
+            calls.append(Calls(op, dtype, device.rpartition("/device:")[2], backend, int(count)))

@@ -1,0 +1,44 @@
+"""The settings in the environment. The native side reads the values of the two device settings."""
+
+import os
+from dataclasses import dataclass
+
+_TRUE = ("1", "true", "t", "yes", "y", "on", "enable", "enabled")
+_FALSE = ("0", "false", "f", "no", "n", "off", "disable", "disabled")
+
+
+@dataclass(frozen=True)
+class Settings:
+    enabled: bool
+    strict: bool
+    cpu: str
+    gpu: str
+    complaints: tuple[str, ...]
+
+    @property
+    def names_gpu(self) -> bool:
+        """Whether SAMEBITS_GPU is something that could be wrong."""
+        return self.gpu.strip().lower() not in ("", "auto", "none")
+
+
+def read_settings() -> Settings:
+    complaints = []
+
+    def switch(name: str, default: bool) -> bool:
+        value = os.environ.get(name, "").strip().lower()
+        if value in _TRUE + _FALSE:
+            return value in _TRUE
+        if value:
+            complaints.append(
+                f"{name}={value} is not valid, so {name}={default:d} applies; "
+                "choose 1, true, yes, on, or 0, false, no, off"
+            )
+        return default
+
+    return Settings(
+        enabled=switch("SAMEBITS", True),
+        strict=switch("SAMEBITS_STRICT", False),
+        cpu=os.environ.get("SAMEBITS_CPU", ""),
+        gpu=os.environ.get("SAMEBITS_GPU", ""),
+        complaints=tuple(complaints),
+    )

@@ -1,0 +1,20 @@
+#include "tensorflow/adapters/adapters.h"
+
+namespace samebits::plugin {
+
+Kernel assign_kernel(Function function) {
+  return [function](Call& call) {
+    const View change = call.input(1);
+    call.update_variable(0, [&](const View& old, const View& fresh) {
+      require(old.dtype == change.dtype, "cannot update a variable of ", old.dtype, " with ",
+              change.dtype);
+      require(old.shape == change.shape, "Cannot update variable with shape ", old.shape,
+              " using a Tensor with shape ", change.shape, ", shapes must be equal.");
+      Expression e(old.shape);
+      e.store(fresh, samebits::call(function, {e.load(old), e.load(change)}));
+      call.backend().elementwise(e);
+    });
+  };
+}
+
+}  // namespace samebits::plugin

@@ -1,0 +1,70 @@
+// Types and errors, between TensorFlow's terms and ours.
+#pragma once
+
+#include <array>
+#include <exception>
+#include <new>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "core/dtype.h"
+#include "tensorflow/core/framework/types.pb.h"
+
+namespace samebits::plugin {
+
+namespace tf = ::tensorflow;
+
+// In the order of DType.
+inline constexpr std::array<tf::DataType, kDTypes.size()> kDataTypes = {
+    tf::DT_BOOL,     tf::DT_INT8,   tf::DT_UINT8, tf::DT_INT16,  tf::DT_UINT16,
+    tf::DT_INT32,    tf::DT_UINT32, tf::DT_INT64, tf::DT_UINT64, tf::DT_HALF,
+    tf::DT_BFLOAT16, tf::DT_FLOAT,  tf::DT_DOUBLE};
+
+inline tf::DataType data_type(DType dtype) { return kDataTypes[static_cast<size_t>(dtype)]; }
+
+inline DType dtype_of(tf::DataType type) {
+  for (size_t i = kDataTypes.size(); i > 0; --i) {
+    if (kDataTypes[i - 1] == type) return static_cast<DType>(i - 1);
+  }
+  fail(Code::kInvalidArgument, "a tensor has TensorFlow's type number ", static_cast<int>(type),
+       ", which this op does not take");
+}
+
+// Carries one of TensorFlow's own errors through our code.
+struct StatusError : std::exception {
+  explicit StatusError(absl::Status failure) : status(std::move(failure)) {}
+  absl::Status status;
+};
+
+inline void throw_if_error(const absl::Status& status) {
+  if (!status.ok()) throw StatusError(status);
+}
+
+// Runs `work` on TensorFlow's behalf; no exception leaves it. Our errors get `op` in front.
+template <class Work>
+absl::Status guarded(std::string_view op, const Work& work) noexcept {
+  const auto status = [&](absl::StatusCode code, std::string_view message) {
+    const bool named = op.empty() || message.starts_with(op);
+    return absl::Status(code, named ? std::string(message) : text(op, ": ", message));
+  };
+  try {
+    work();
+    return absl::OkStatus();
+  } catch (const StatusError& error) {
+    return error.status;
+  } catch (const Error& error) {
+    constexpr std::array kCodes = {
+        // In the order of Code.
+        absl::StatusCode::kInvalidArgument, absl::StatusCode::kFailedPrecondition,
+        absl::StatusCode::kResourceExhausted, absl::StatusCode::kUnimplemented,
+        absl::StatusCode::kInternal};
+    return status(kCodes[static_cast<size_t>(error.code())], error.what());
+  } catch (const std::bad_alloc&) {
+    return status(absl::StatusCode::kResourceExhausted, "out of host memory");
+  } catch (const std::exception& error) {
+    return status(absl::StatusCode::kInternal, error.what());
+  }
+}
+
+}  // namespace samebits::plugin

@@ -1,0 +1,104 @@
+// What an adapter sees of TensorFlow. Its headers take ten seconds to compile, so they stay behind
+// this one.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "core/backend.h"
+
+namespace tensorflow {
+class OpKernelConstruction;
+class OpKernelContext;
+}  // namespace tensorflow
+
+namespace samebits::plugin {
+
+// A node's attributes, while its kernel is being made.
+class Attributes {
+ public:
+  explicit Attributes(tensorflow::OpKernelConstruction& construction)
+      : construction_(construction) {}
+
+  std::string node_name() const;
+  bool has(const char* name) const;
+  int64_t integer(const char* name) const;
+  float real(const char* name) const;
+  std::string string(const char* name) const;
+  // `fallback` applies if this op has no such attribute.
+  bool flag(const char* name, bool fallback = false) const;
+
+ private:
+  tensorflow::OpKernelConstruction& construction_;
+};
+
+// The masks of a strided slice.
+struct SliceMasks {
+  int32_t begin;
+  int32_t end;
+  int32_t ellipsis;
+  int32_t new_axis;
+  int32_t shrink_axis;
+};
+
+// A strided slice as first, extent and step along each axis, and the shape that the result takes.
+struct SliceRanges {
+  Dims first;
+  Dims extent;
+  Dims step;
+  Dims result_shape;
+
+  View of(View whole) const {
+    for (int i = 0; i < whole.rank(); ++i) whole = whole.sliced(i, first[i], extent[i], step[i]);
+    return whole;
+  }
+};
+
+// One run of one op. Views are row-major.
+class Call {
+ public:
+  Call(tensorflow::OpKernelContext& context, Backend& backend, std::string_view op)
+      : context_(context), backend_(backend), op_(op) {}
+
+  Backend& backend() const { return backend_; }
+  // It lasts as long as the process.
+  std::string_view op() const { return op_; }
+
+  int input_count() const;
+  int output_count() const;
+  View input(int index) const;
+  DType output_type(int index) const;
+  // These read an input that the op table keeps in host memory.
+  Dims integers(int index) const;
+  Dims integer_vector(int index, const char* name) const;
+  int64_t integer_scalar(int index, const char* name) const;
+  // Reads begin, end and strides from three such inputs, starting at `begin_index`.
+  SliceRanges slice_ranges(const Dims& shape, int begin_index, const SliceMasks& masks) const;
+
+  // Takes over the memory of one of the `reusable` inputs if nothing else refers to it.
+  View output(int index, const Dims& shape, std::initializer_list<int> reusable = {});
+  // Makes an output share all of an input's memory, with the output's type.
+  void alias(int output_index, int input_index, const Dims& shape);
+  void output_integers(int index, const Dims& shape, const Dims& values);
+
+  // Locks the variable whose handle is input `index`, and calls `use` with its value.
+  void read_variable(int index, const std::function<void(const View&)>& use);
+  // Here `update` writes the whole new value, which is in the old one's memory unless some tensor
+  // still refers to that.
+  void update_variable(int index,
+                       const std::function<void(const View& old, const View& fresh)>& update);
+
+ private:
+  tensorflow::OpKernelContext& context_;
+  Backend& backend_;
+  std::string_view op_;
+};
+
+// Several threads may run one kernel at once.
+using Kernel = std::function<void(Call&)>;
+using Adapter = Kernel (*)(const Attributes&);
+
+}  // namespace samebits::plugin

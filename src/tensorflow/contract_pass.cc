@@ -1,0 +1,143 @@
+// Never silent: sees every graph before it runs, eager ops included, and reports each op that is
+// outside the contract or that leaves the GPU.
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/messages.h"
+#include "tensorflow/bridge.h"
+#include "tensorflow/core/common_runtime/optimization_registry.h"
+#include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/op_table.h"
+#include "tensorflow/registration.h"
+#include "tensorflow/state.h"
+
+namespace samebits::plugin {
+namespace {
+
+std::string kernel_class(const char* device, tf::NodeDef node) {
+  node.mutable_attr()->erase("_kernel");  // The label of int32 on the GPU.
+  std::string name;
+  return tf::FindKernelDef(tf::DeviceType(device), node, nullptr, &name).ok() ? name : "";
+}
+
+bool names_gpu(const std::string& device) { return device.find("GPU:") != std::string::npos; }
+
+// By the names that Python uses.
+std::string type_name(tf::DataType type) {
+  const bool is_ours = std::find(kDataTypes.begin(), kDataTypes.end(), type) != kDataTypes.end();
+  return is_ours ? text(dtype_of(type)) : tf::DataTypeString(type);
+}
+
+class Inspection {
+ public:
+  Inspection(const tf::FunctionLibraryDefinition& library, bool has_gpu)
+      : library_(library), has_gpu_(has_gpu) {}
+
+  // `assigned` and `requested` are devices; they are empty in a function that is not placed yet.
+  void inspect(const tf::NodeDef& node, const std::string& assigned, const std::string& requested) {
+    for (const auto& [name, value] : node.attr()) {
+      if (value.has_func()) inspect_function(value.func().name());
+      for (const auto& function : value.list().func()) inspect_function(function.name());
+    }
+    bool compiles = false;
+    if (tf::TryGetNodeAttr(node, "_XlaMustCompile", &compiles) && compiles) {
+      report_outside(node.op(), "compiled by XLA");
+    }
+    if (library_.Find(node.op()) != nullptr) {
+      inspect_function(node.op());
+      return;
+    }
+    const std::string type = float_type(node);
+    if (type.empty()) return;
+    const bool on_gpu = names_gpu(assigned);
+    const bool is_ours =
+        kernel_class(tf::DEVICE_CPU, node) == kKernelClass && (!on_gpu || settings().owns_gpu);
+    if (!is_ours && !is_exempt(node.op())) {
+      report_outside(node.op(), type);
+    } else if (has_gpu_ && left_gpu(node, on_gpu, is_ours, requested)) {
+      tell_once(text("note: ", node.op(), " (", type,
+                     ") has no GPU kernel and runs on the CPU, which gives the same bits"));
+    }
+  }
+
+ private:
+  static bool left_gpu(const tf::NodeDef& node, bool on_gpu, bool is_ours,
+                       const std::string& requested) {
+    const std::string gpu_kernel = kernel_class(tf::DEVICE_GPU, node);
+    if (on_gpu) return gpu_kernel == kStagedKernelClass;
+    // An eager op has been moved before it gets here, so its request is not known.
+    return gpu_kernel.empty() && (is_ours || names_gpu(requested));
+  }
+
+  // The first float type among the inputs and outputs, or nothing.
+  std::string float_type(const tf::NodeDef& node) const {
+    const tf::OpDef* op = nullptr;
+    tf::DataTypeVector types;
+    tf::DataTypeVector outputs;
+    if (!library_.LookUpOpDef(node.op(), &op).ok()) return "";
+    // A function's nodes may leave out attributes that have their default.
+    tf::NodeDef complete = node;
+    tf::AddDefaultsToNodeDef(*op, &complete);
+    if (!tf::InOutTypesForNode(complete, *op, &types, &outputs).ok()) return "";
+    types.insert(types.end(), outputs.begin(), outputs.end());
+    for (const tf::DataType type : types) {
+      // Adding two TensorLists adds the floats in them.
+      if (tf::DataTypeIsFloating(type) || tf::DataTypeIsComplex(type) ||
+          (type == tf::DT_VARIANT && node.op() == "AddN")) {
+        return type_name(type);
+      }
+    }
+    return "";
+  }
+
+  void inspect_function(const std::string& name) {
+    const tf::FunctionDef* function = library_.Find(name);
+    if (function == nullptr || !seen_.insert(name).second) return;
+    for (const tf::NodeDef& node : function->node_def()) inspect(node, "", "");
+  }
+
+  static void report_outside(const std::string& op, const std::string& type) {
+    const std::string what = text(op, " (", type, ") is outside the contract");
+    if (settings().strict) {
+      fail(Code::kUnimplemented, "samebits: ", what,
+           ", and SAMEBITS_STRICT is set; `samebits ops` lists what is inside");
+    }
+    tell_once(text("warning: ", what, ": it runs on a stock kernel, whose bits may differ between ",
+                   "machines; SAMEBITS_STRICT=1 makes this an error"));
+  }
+
+  const tf::FunctionLibraryDefinition& library_;
+  const bool has_gpu_;
+  std::set<std::string> seen_;
+};
+
+class ContractPass final : public tf::GraphOptimizationPass {
+ public:
+  absl::Status Run(const tf::GraphOptimizationPassOptions& options) override {
+    if (options.partition_graphs == nullptr) return absl::OkStatus();
+    return guarded("", [&] {
+      const bool has_gpu = settings().owns_gpu && !gpus().empty();
+      for (const auto& [device, graph] : *options.partition_graphs) {
+        Inspection inspection(options.flib_def != nullptr ? *options.flib_def : graph->flib_def(),
+                              has_gpu);
+        for (const tf::Node* node : graph->op_nodes()) {
+          inspection.inspect(node->def(), device, node->requested_device());
+        }
+      }
+    });
+  }
+};
+
+}  // namespace
+
+void register_contract_pass() {
+  const tf::optimization_registration::OptimizationPassRegistration registration(
+      tf::OptimizationPassRegistry::POST_PARTITIONING, 90, std::make_unique<ContractPass>(),
+      "samebits_contract");
+}
+
+}  // namespace samebits::plugin

@@ -1,0 +1,104 @@
+// The C functions that python/samebits/native.py calls. Loading the library registers nothing;
+// `samebits_start` does. A returned string lasts until the thread's next call.
+
+#include <mutex>
+#include <string>
+
+#include "core/messages.h"
+#include "runtime/random_streams.h"
+#include "runtime/record.h"
+#include "runtime/selection.h"
+#include "tensorflow/bridge.h"
+#include "tensorflow/observer.h"
+#include "tensorflow/op_table.h"
+#include "tensorflow/registration.h"
+#include "tensorflow/state.h"
+
+#define SAMEBITS_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace samebits::plugin {
+namespace {
+
+// The text that `work` gives, or its error after a '!'.
+template <class Work>
+const char* reply(const Work& work) noexcept {
+  thread_local std::string answer;
+  const absl::Status status = guarded("", [&] { answer = work(); });
+  if (!status.ok()) answer = text('!', status.message());
+  return answer.c_str();
+}
+
+void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu) {
+  const CpuSelection selection = select_cpu(cpu);
+  if (!selection.complaint.empty()) tell_once(selection.complaint);
+  settings() = {selection.kernels, gpus, strict, owns_gpu};
+  register_kernels();
+  register_grappler_settings();
+  register_contract_pass();
+  if (!owns_gpu) return;
+  register_staged_kernels();
+  register_int32_pass();
+  register_gpu_device();
+}
+
+}  // namespace
+
+SAMEBITS_EXPORT const char* samebits_start(const char* cpu, const char* gpus, int strict,
+                                           int owns_gpu) {
+  return reply([&] {
+    static std::once_flag started;  // Registering twice would abort.
+    std::call_once(started, start, cpu, gpus, strict != 0, owns_gpu != 0);
+    return "";
+  });
+}
+
+SAMEBITS_EXPORT const char* samebits_tell(const char* line) {
+  return reply([&] {
+    tell_once(line);
+    return "";
+  });
+}
+
+SAMEBITS_EXPORT const char* samebits_load_drivers(const char* gpus) {
+  return reply([&] { return text(select_gpus(gpus).devices.size()); });
+}
+
+SAMEBITS_EXPORT const char* samebits_drain() {
+  return reply([] {
+    drain_gpus();
+    return "";
+  });
+}
+
+SAMEBITS_EXPORT const char* samebits_kernels() { return reply(registered_kernels); }
+
+SAMEBITS_EXPORT const char* samebits_exempt() {
+  return reply([] {
+    std::string table;
+    for (const OpRow& row : op_table()) {
+      if (row.role == Role::kPassesInt32) table += record(row.name);
+    }
+    for (const std::string_view pattern : exempt_patterns()) table += record(pattern);
+    return table;
+  });
+}
+
+// Starts or stops counting calls, and gives the counts so far.
+SAMEBITS_EXPORT const char* samebits_count_calls(int counts) {
+  return reply([&] {
+    set_observer(counts != 0 ? &call_counter() : nullptr);
+    return take_call_counts();
+  });
+}
+
+SAMEBITS_EXPORT const char* samebits_random_streams() {
+  return reply([] {
+    std::string table;
+    for (const RandomStream::State& stream : RandomStream::all()) {
+      table += record(stream.node, stream.seed, stream.seed2, stream.position);
+    }
+    return table;
+  });
+}
+
+}  // namespace samebits::plugin

@@ -1,0 +1,242 @@
+// /GPU:N, as a TensorFlow device on top of a back end.
+//
+// It implements tensorflow::Device itself rather than the StreamExecutor plug-in interface. That
+// layer completes each copy from a polling thread, and aborts the process after a stream error.
+
+#include <charconv>
+#include <sstream>
+#include <vector>
+
+#include "tensorflow/bridge.h"
+#include "tensorflow/core/common_runtime/copy_tensor.h"
+#include "tensorflow/core/common_runtime/local_device.h"
+#include "tensorflow/core/framework/device_factory.h"
+#include "tensorflow/core/framework/tensor.pb.h"
+#include "tensorflow/core/framework/variant_op_registry.h"
+#include "tensorflow/core/public/session_options.h"
+#include "tensorflow/gpu_allocator.h"
+#include "tensorflow/gpu_stream.h"
+#include "tensorflow/registration.h"
+#include "tensorflow/state.h"
+#include "xla/tsl/framework/device_id_manager.h"
+
+namespace samebits::plugin {
+namespace {
+
+// Above the 220 of other plug-ins, so that none of them takes the name GPU from us.
+constexpr int kFactoryPriority = 230;
+
+int64_t bytes_of(const tf::Tensor& tensor) {
+  require(tf::DataTypeCanUseMemcpy(tensor.dtype()), "a GPU cannot hold a tensor of ",
+          tf::DataTypeString(tensor.dtype()));
+  return static_cast<int64_t>(tensor.TotalBytes());
+}
+
+class GpuContext final : public tf::DeviceContext {
+ public:
+  explicit GpuContext(Backend& backend) : backend_(backend), stream_(backend) {}
+
+  stream_executor::Stream* stream() const override { return &stream_; }
+  bool IsPluggableDevice() override { return true; }
+
+  void CopyCPUTensorToDevice(const tf::Tensor* from, tf::Device* /*device*/, tf::Tensor* to,
+                             tf::StatusCallback done, bool /*sync*/) const override {
+    done(guarded("", [&] { backend_.upload(to->data(), from->data(), bytes_of(*from)); }));
+  }
+
+  // A fault that a kernel recorded reaches the caller here.
+  void CopyDeviceTensorToCPU(const tf::Tensor* from, absl::string_view /*name*/,
+                             tf::Device* /*device*/, tf::Tensor* to,
+                             tf::StatusCallback done) override {
+    done(guarded("", [&] { backend_.download(to->data(), from->data(), bytes_of(*from)); }));
+  }
+
+  void CopyTensorInSameDevice(const tf::Tensor* from, tf::Device* /*device*/, tf::Tensor* to,
+                              tf::StatusCallback done) const override {
+    done(guarded("", [&] { copy_bytes(backend_, to->data(), from->data(), bytes_of(*from)); }));
+  }
+
+  absl::Status ThenExecute(tf::Device* /*device*/, stream_executor::Stream* /*stream*/,
+                           std::function<void()> work) override {
+    return guarded("", [&] {
+      backend_.finish();
+      work();
+    });
+  }
+
+ private:
+  Backend& backend_;
+  mutable GpuStream stream_;
+};
+
+class GpuDevice final : public tf::LocalDevice {
+ public:
+  GpuDevice(const tf::SessionOptions& options, const tf::DeviceAttributes& attributes,
+            Backend& backend)
+      : LocalDevice(options, attributes),
+        backend_(backend),
+        // Never destroyed, since a tensor may outlive its device.
+        allocator_(*new GpuAllocator(backend, attributes.memory_limit())),
+        context_(new GpuContext(backend)) {
+    accelerator_.stream = context_->stream();
+    accelerator_.default_context = context_.get();
+    accelerator_.gpu_id = parsed_name().id;
+    set_tensorflow_accelerator_device_info(&accelerator_);
+  }
+
+  Backend& backend() const { return backend_; }
+
+  tf::Allocator* GetAllocator(tf::AllocatorAttributes attributes) override {
+    return attributes.on_host() ? tf::cpu_allocator() : &allocator_;
+  }
+
+  using LocalDevice::Sync;
+  absl::Status Sync() override { return context_->stream()->BlockHostUntilDone(); }
+
+  absl::Status TryGetDeviceContext(tf::DeviceContext** context) override {
+    context_->Ref();
+    *context = context_.get();
+    return absl::OkStatus();
+  }
+
+  void CopyTensorInSameDevice(const tf::Tensor* from, tf::Tensor* to,
+                              const tf::DeviceContext* /*context*/,
+                              tf::StatusCallback done) override {
+    context_->CopyTensorInSameDevice(from, this, to, std::move(done));
+  }
+
+  absl::Status MakeTensorFromProto(const tf::TensorProto& proto, tf::AllocatorAttributes attributes,
+                                   tf::Tensor* tensor) override {
+    return guarded("Const", [&] {
+      tf::Tensor host(proto.dtype());
+      require(host.FromProto(tf::cpu_allocator(), proto), "its value cannot be parsed");
+      *tensor = attributes.on_host() ? host : to_device(host);
+    });
+  }
+
+ private:
+  // A variant stays on the host, and the tensors in it move.
+  tf::Tensor to_device(const tf::Tensor& host) {
+    const bool is_variant = host.dtype() == tf::DT_VARIANT;
+    tf::Tensor copy(is_variant ? tf::cpu_allocator() : &allocator_, host.dtype(), host.shape());
+    if (!copy.IsInitialized()) {
+      fail(Code::kResourceExhausted, "no room on the GPU for ", host.TotalBytes(), " bytes");
+    }
+    if (!is_variant) {
+      backend_.upload(copy.data(), host.data(), bytes_of(host));
+      return copy;
+    }
+    const auto move = [&](const tf::Tensor& from, tf::Tensor* to) {
+      return guarded("", [&] { *to = to_device(from); });
+    };
+    for (int64_t i = 0; i < host.NumElements(); ++i) {
+      throw_if_error(tf::VariantDeviceCopy(tf::VariantDeviceCopyDirection::HOST_TO_DEVICE,
+                                           host.flat<tf::Variant>()(i),
+                                           &copy.flat<tf::Variant>()(i), move));
+    }
+    return copy;
+  }
+
+  Backend& backend_;
+  GpuAllocator& allocator_;
+  const tf::core::RefCountPtr<GpuContext> context_;
+  AcceleratorDeviceInfo accelerator_;
+};
+
+// OpenCL shares no memory between contexts, so two GPUs talk through the host.
+void copy_between_gpus(tf::DeviceContext* /*sender*/, tf::DeviceContext* /*receiver*/,
+                       tf::Device* source, tf::Device* target, tf::AllocatorAttributes /*unused*/,
+                       tf::AllocatorAttributes /*unused*/, const tf::Tensor* from, tf::Tensor* to,
+                       int /*stream*/, tf::StatusCallback done) {
+  done(guarded("", [&] {
+    std::vector<std::byte> bytes(bytes_of(*from));
+    gpu_backend(*source).download(bytes.data(), from->data(), std::ssize(bytes));
+    gpu_backend(*target).upload(to->data(), bytes.data(), std::ssize(bytes));
+  }));
+}
+
+std::vector<const Gpu*> visible_gpus(const std::string& list) {
+  std::vector<const Gpu*> visible;
+  if (list.empty()) {
+    for (const Gpu& gpu : gpus()) visible.push_back(&gpu);
+  }
+  std::istringstream items(list);
+  for (std::string item; std::getline(items, item, ',');) {
+    size_t index = gpus().size();
+    std::from_chars(item.data(), item.data() + item.size(), index);
+    require(index < gpus().size(), "visible_device_list names GPU '", item, "', but there are ",
+            gpus().size());
+    visible.push_back(&gpus()[index]);
+  }
+  return visible;
+}
+
+// One limit for each logical device that the user made of the `index`th visible GPU.
+std::vector<int64_t> memory_limits(const tf::GPUOptions& options, int index, int64_t whole) {
+  std::vector<int64_t> limits;
+  if (index < options.experimental().virtual_devices_size()) {
+    for (const float mebibytes : options.experimental().virtual_devices(index).memory_limit_mb()) {
+      limits.push_back(static_cast<int64_t>(mebibytes) << 20);
+    }
+  }
+  if (limits.empty()) limits.push_back(whole);
+  return limits;
+}
+
+class GpuFactory final : public tf::DeviceFactory {
+ public:
+  absl::Status ListPhysicalDevices(std::vector<std::string>* devices) override {
+    return guarded("", [&] {
+      for (size_t i = 0; i < gpus().size(); ++i)
+        devices->push_back(text("/physical_device:GPU:", i));
+    });
+  }
+
+  absl::Status GetDeviceDetails(int index,
+                                std::unordered_map<std::string, std::string>* details) override {
+    return guarded("", [&] { (*details)["device_name"] = gpus().at(index).info.label(); });
+  }
+
+  absl::Status CreateDevices(const tf::SessionOptions& options, const std::string& prefix,
+                             std::vector<std::unique_ptr<tf::Device>>* devices) override {
+    return guarded("", [&] {
+      const tf::GPUOptions& gpu_options = options.config.gpu_options();
+      int most = INT32_MAX;
+      for (const auto& entry : options.config.device_count()) {
+        if (entry.first == tf::DEVICE_GPU) most = entry.second;
+      }
+      if (most <= 0) return;
+      const std::vector<const Gpu*> visible = visible_gpus(gpu_options.visible_device_list());
+      int made = 0;
+      for (int i = 0; i < std::min<int64_t>(most, std::ssize(visible)); ++i) {
+        const Gpu& gpu = *visible[i];
+        for (const int64_t limit : memory_limits(gpu_options, i, gpu.info.memory_bytes)) {
+          // Grappler logs an error for every graph on a GPU that is not listed there.
+          throw_if_error(tsl::DeviceIdManager::InsertTfPlatformDeviceIdPair(
+              tsl::DeviceType(tf::DEVICE_GPU), tsl::TfDeviceId(made), tsl::PlatformDeviceId(made)));
+          const tf::DeviceAttributes attributes = tf::Device::BuildDeviceAttributes(
+              text(prefix, "/device:GPU:", made++), tf::DEVICE_GPU, tf::Bytes(limit),
+              tf::DeviceLocality(), text("device: ", i, ", name: ", gpu.info.label()));
+          devices->push_back(std::make_unique<GpuDevice>(options, attributes, *gpu.backend));
+        }
+      }
+    });
+  }
+};
+
+}  // namespace
+
+Backend& gpu_backend(tf::DeviceBase& device) {
+  auto* gpu = dynamic_cast<GpuDevice*>(device.UnderlyingDevice());
+  ensure(gpu != nullptr, device.name(), " belongs to another plug-in");
+  return gpu->backend();
+}
+
+void register_gpu_device() {
+  tf::DeviceFactory::Register(tf::DEVICE_GPU, std::make_unique<GpuFactory>(), kFactoryPriority,
+                              /*is_pluggable_device=*/true);
+  throw_if_error(tf::CopyTensor::Register(tf::DEVICE_GPU, tf::DEVICE_GPU, copy_between_gpus,
+                                          /*is_pluggable_device=*/true));
+}
+
+}  // namespace samebits::plugin

@@ -1,0 +1,195 @@
+// Registers the op table with TensorFlow, and runs its adapters.
+
+#include <algorithm>
+
+#include "backends/cpu/backend.h"
+#include "backends/reference/backend.h"
+#include "runtime/record.h"
+#include "tensorflow/bridge.h"
+#include "tensorflow/core/framework/op.h"
+#include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/platform/threadpool.h"
+#include "tensorflow/observer.h"
+#include "tensorflow/op_table.h"
+#include "tensorflow/registration.h"
+#include "tensorflow/state.h"
+
+namespace samebits::plugin {
+namespace {
+
+// Beats stock's kernels. Priority also sways placement, so both devices get the same.
+constexpr int kPriority = 1;
+
+class IntraOpThreads final : public Threads {
+ public:
+  explicit IntraOpThreads(const tf::DeviceBase& device)
+      : pool_(*device.tensorflow_cpu_worker_threads()) {}
+  int count() const override { return pool_.num_threads; }
+
+ private:
+  void schedule(std::function<void()> work) override { pool_.workers->Schedule(std::move(work)); }
+
+  const tf::DeviceBase::CpuWorkerThreads& pool_;
+};
+
+enum class Engine : uint8_t { kHost, kGpu };
+
+class AdaptedKernel final : public tf::OpKernel {
+ public:
+  AdaptedKernel(tf::OpKernelConstruction* construction, const OpRow& row, Engine engine)
+      : OpKernel(construction), row_(row), engine_(engine) {
+    OP_REQUIRES_OK(construction, guarded(row.name, [&] {
+                     kernel_ = row.adapter(Attributes(*construction));
+                     if (row.constraints.empty()) return;
+                     tf::DataType type = tf::DT_INVALID;
+                     throw_if_error(construction->GetAttr(row.constraints[0].attribute, &type));
+                     dtype_ = dtype_of(type);
+                   }));
+  }
+
+  // On a GPU an op only joins a queue, which is not worth a thread of its own.
+  bool IsExpensive() override { return engine_ == Engine::kHost && OpKernel::IsExpensive(); }
+
+  void Compute(tf::OpKernelContext* context) override {
+    context->SetStatus(guarded(row_.name, [&] {
+      if (engine_ == Engine::kGpu) {
+        run(*context, gpu_backend(*context->device()));
+      } else if (settings().cpu == nullptr) {
+        reference::ReferenceBackend backend;
+        run(*context, backend);
+      } else {
+        IntraOpThreads threads(*context->device());
+        cpu::CpuBackend backend(*settings().cpu, threads);
+        run(*context, backend);
+      }
+    }));
+  }
+
+ private:
+  void run(tf::OpKernelContext& context, Backend& backend) const {
+    Call call(context, backend, row_.name);
+    Observer* watcher = observer();
+    if (watcher == nullptr) {
+      kernel_(call);
+      return;
+    }
+    watcher->observe({name(), info(dtype_).name, context.device()->name()}, call,
+                     [&] { kernel_(call); });
+  }
+
+  const OpRow& row_;
+  const Engine engine_;
+  DType dtype_ = DType::kBool;
+  Kernel kernel_;
+};
+
+class Factory final : public tf::kernel_factory::OpKernelFactory {
+ public:
+  Factory(const OpRow& row, Engine engine) : row_(row), engine_(engine) {}
+  tf::OpKernel* Create(tf::OpKernelConstruction* construction) override {
+    return new AdaptedKernel(construction, row_, engine_);
+  }
+
+ private:
+  const OpRow& row_;
+  const Engine engine_;
+};
+
+// One registration of a row.
+struct Variant {
+  const char* device;
+  Engine engine;
+  Types first_types = ~Types{0};  // Narrows the first constraint.
+  Types types = ~Types{0};        // Narrows all of them.
+  bool labelled = false;
+};
+
+std::vector<tf::DataType> allowed_types(const tf::OpDef& op, const char* attribute, Types types) {
+  std::vector<tf::DataType> allowed;
+  for (const tf::OpDef::AttrDef& definition : op.attr()) {
+    if (definition.name() != attribute) continue;
+    const auto& listed = definition.allowed_values().list().type();
+    for (const DTypeInfo& row : kDTypes) {
+      const tf::DataType type = data_type(row.dtype);
+      if ((types & type_bit(row.dtype)) != 0 &&
+          (listed.empty() || std::find(listed.begin(), listed.end(), type) != listed.end())) {
+        allowed.push_back(type);
+      }
+    }
+  }
+  return allowed;
+}
+
+void register_variant(const OpRow& row, const tf::OpDef& op, const Variant& variant) {
+  tf::KernelDefBuilder builder(op.name().c_str());
+  builder.Device(variant.device);
+  if (row.role == Role::kComputes) builder.Priority(kPriority);
+  if (variant.labelled) builder.Label(kDeviceInt32Label.data());
+  for (const Constraint& constraint : row.constraints) {
+    const Types narrowed = &constraint == row.constraints.data() ? variant.first_types : ~Types{0};
+    const auto types =
+        allowed_types(op, constraint.attribute, constraint.types & variant.types & narrowed);
+    if (types.empty()) return;
+    builder.TypeConstraint(constraint.attribute, types);
+  }
+  if (variant.engine == Engine::kGpu) {
+    for (const char* argument : row.host_arguments) builder.HostMemory(argument);
+  } else if (std::string_view(variant.device) == tf::DEVICE_GPU) {
+    for (const auto& argument : op.input_arg()) builder.HostMemory(argument.name().c_str());
+    for (const auto& argument : op.output_arg()) builder.HostMemory(argument.name().c_str());
+  }
+  const tf::kernel_factory::OpKernelRegistrar registrar(
+      builder.Build(), kKernelClass, std::make_unique<Factory>(row, variant.engine));
+}
+
+void register_row(const OpRow& row, const tf::OpDef& op) {
+  if (row.role == Role::kComputes) register_variant(row, op, {tf::DEVICE_CPU, Engine::kHost});
+  if (!settings().owns_gpu) return;
+  constexpr Types kInt32 = type_bit(DType::kInt32);
+  const Types types = row.role == Role::kComputes ? ~type_bit(DType::kFloat64) : ~Types{0};
+  if (row.int32 == Int32::kAlwaysOnDevice || row.constraints.empty()) {
+    register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, types, types});
+    return;
+  }
+  register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, kInt32, types, true});
+  if (row.role == Role::kPassesInt32) return;
+  register_variant(row, op, {tf::DEVICE_GPU, Engine::kHost, kInt32, types});
+  register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, ~kInt32, types});
+}
+
+}  // namespace
+
+void register_kernels() {
+  for (const OpRow& row : op_table()) {
+    const tf::OpDef* op = nullptr;
+    throw_if_error(tf::OpRegistry::Global()->LookUpOpDef(std::string(row.name), &op));
+    register_row(row, *op);
+  }
+}
+
+std::string registered_kernels() {
+  std::string table;
+  for (const OpRow& row : op_table()) {
+    if (row.role == Role::kPassesInt32) continue;
+    // Ours are told from stock's by their priority, or for a mover by being the GPU's.
+    const tf::KernelList kernels = tf::GetRegisteredKernelsForOp(row.name);
+    for (const tf::KernelDef& kernel : kernels.kernel()) {
+      const bool moves = row.role == Role::kMoves;
+      if (moves ? kernel.device_type() != tf::DEVICE_GPU || !settings().owns_gpu
+                : kernel.priority() != kPriority) {
+        continue;
+      }
+      if (row.constraints.empty()) table += record(row.name, kernel.device_type(), "bool", moves);
+      for (const auto& constraint : kernel.constraint()) {
+        if (row.constraints.empty() || constraint.name() != row.constraints[0].attribute) continue;
+        for (const int type : constraint.allowed_values().list().type()) {
+          table += record(row.name, kernel.device_type(), dtype_of(static_cast<tf::DataType>(type)),
+                          moves);
+        }
+      }
+    }
+  }
+  return table;
+}
+
+}  // namespace samebits::plugin

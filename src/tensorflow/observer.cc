@@ -1,0 +1,51 @@
+#include "tensorflow/observer.h"
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "runtime/record.h"
+
+namespace samebits::plugin {
+namespace {
+
+std::atomic<Observer*> current = nullptr;
+
+class CallCounter final : public Observer {
+ public:
+  void observe(const Placement& placement, Call& call, const std::function<void()>& run) override {
+    run();
+    const std::lock_guard lock(mutex_);
+    ++counts_[{std::string(call.op()), std::string(placement.dtype), std::string(placement.device),
+               call.backend().name()}];
+  }
+
+  std::string take() {
+    const std::lock_guard lock(mutex_);
+    std::string table;
+    for (const auto& [key, count] : std::exchange(counts_, {})) {
+      table += record(key[0], key[1], key[2], key[3], count);
+    }
+    return table;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::array<std::string, 4>, int64_t> counts_;
+};
+
+CallCounter& counter() {
+  static CallCounter& instance = *new CallCounter;
+  return instance;
+}
+
+}  // namespace
+
+void set_observer(Observer* observer) { current = observer; }
+Observer* observer() { return current; }
+Observer& call_counter() { return counter(); }
+std::string take_call_counts() { return counter().take(); }
+
+}  // namespace samebits::plugin

@@ -1,0 +1,37 @@
+// The steps that start the plug-in. Each is in the file of its name.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/backend.h"
+
+namespace tensorflow {
+class DeviceBase;
+}
+
+namespace samebits::plugin {
+
+void register_gpu_device();
+// The back end of one of our GPUs.
+Backend& gpu_backend(tensorflow::DeviceBase& device);
+
+// The class name in TensorFlow's registry of every kernel that keeps the contract.
+inline constexpr std::string_view kKernelClass = "samebits";
+// The label of the kernels that keep int32 in GPU memory.
+inline constexpr std::string_view kDeviceInt32Label = "samebits_device_int32";
+
+void register_kernels();
+// From TensorFlow's registry, a record for each op, device and type that has a kernel of ours, with
+// whether it only moves data.
+std::string registered_kernels();
+
+// The class name of the GPU kernels that run the CPU's on copies of their variables.
+inline constexpr std::string_view kStagedKernelClass = "samebits_staged";
+void register_staged_kernels();
+
+void register_grappler_settings();
+void register_int32_pass();
+void register_contract_pass();
+
+}  // namespace samebits::plugin

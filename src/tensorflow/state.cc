@@ -1,0 +1,58 @@
+#include "tensorflow/state.h"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "core/messages.h"
+#include "runtime/admission.h"
+#include "runtime/selection.h"
+
+namespace samebits::plugin {
+namespace {
+
+std::atomic<pid_t> opening_process = 0;
+
+std::vector<Gpu> open_gpus() {
+  const GpuSelection selection = select_gpus(settings().gpus);
+  if (!selection.complaint.empty()) tell_once(selection.complaint);
+  std::vector<Gpu> opened;
+  for (const opencl::DeviceInfo& device : selection.devices) {
+    Admission admission = admit(device, {.cache = DiskCache::for_user()});
+    if (admission.backend) {
+      opened.push_back({device, std::move(admission.backend)});
+    } else {
+      tell_once(text(device.label(), " is not used, because it failed the self-test: ",
+                     admission.refusal, "; update its driver, then run `samebits doctor`"));
+    }
+  }
+  opening_process = getpid();
+  return opened;
+}
+
+}  // namespace
+
+// Neither is ever destroyed: TensorFlow frees tensors until the process is gone.
+Settings& settings() {
+  static Settings& instance = *new Settings;
+  return instance;
+}
+
+const std::vector<Gpu>& gpus() {
+  static const auto& instance = *new std::vector<Gpu>(open_gpus());
+  return instance;
+}
+
+void drain_gpus() {
+  if (opening_process != getpid()) return;
+  for (const Gpu& gpu : gpus()) {
+    try {
+      gpu.backend->finish();
+    } catch (const Error& error) {
+      tell_once(text("an op failed on ", gpu.info.label(),
+                     " and its result was never read: ", error.what()));
+    }
+  }
+}
+
+}  // namespace samebits::plugin

@@ -1,0 +1,37 @@
+// What the plug-in was started with, and the GPUs that it serves.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/cpu/kernels.h"
+#include "backends/opencl/discovery.h"
+#include "core/backend.h"
+
+namespace samebits::plugin {
+
+struct Settings {
+  const cpu::Kernels* cpu = nullptr;  // Null for the reference back end.
+  std::string gpus;                   // The value of SAMEBITS_GPU.
+  bool strict = false;
+  bool owns_gpu = false;  // False in a CUDA build, whose own devices are called GPU.
+};
+
+// Written once, before any kernel is registered.
+Settings& settings();
+
+struct Gpu {
+  opencl::DeviceInfo info;
+  std::unique_ptr<Backend> backend;
+};
+
+// The selected devices that passed the self-test. No driver is loaded before the first call, so a
+// program may still fork after importing TensorFlow.
+const std::vector<Gpu>& gpus();
+
+// Waits for the GPUs, if this process has opened any, since a driver may not survive exit with
+// work in its queue. Shows a fault that nothing read.
+void drain_gpus();
+
+}  // namespace samebits::plugin
