@@ -1,0 +1,107 @@
+# Every target does its own set-up, and leaves samebits installed in .venv/.
+
+# The first Python that TensorFlow has a wheel for.
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
+	&& echo $$name && break; done)
+WERROR ?= OFF
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+BIN := .venv/bin
+BUILD := build/main
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+PACKAGES := tools/system_packages.sh
+SOURCES := $(shell find src python cmake -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml
+NATIVE := $(shell find src tests bench -name '*.cc' -o -name '*.h')
+GPU := $(or $(SAMEBITS_GPU),opencl:pocl)
+CONFORMANCE := samebits-conformance --gtest_brief=1
+HIGHWAY = -DSAMEBITS_HIGHWAY_DIR=$(abspath $(wildcard .venv/lib/*/site-packages/tensorflow/include/external/com_google_highway))
+# With the limits of Apple's GPUs.
+OCLGRIND := oclgrind --data-races --uniform-writes --check-api --max-wgsize 256 \
+	--local-mem-size 32768 --log build/oclgrind.log
+
+.PHONY: demo test test-slow test-targets test-exhaustive test-macos bench lint docs clean install \
+	test-programs
+.NOTPARALLEL:
+
+demo: install
+	@$(PACKAGES) demo
+	$(BIN)/samebits demo
+
+install: .venv/installed
+
+.venv/requirements: requirements-dev.txt
+	@$(PACKAGES) build
+	@test -n "$(PYTHON)" || { echo "samebits needs Python 3.11 to 3.13; set PYTHON=." >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) -r requirements-dev.txt
+	@touch $@
+
+.venv/installed: .venv/requirements $(SOURCES)
+	@$(PACKAGES) build
+	@echo "Building samebits; the first build takes a few minutes."
+	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) -Ccmake.define.SAMEBITS_WERROR=$(WERROR) .
+	@touch $@
+
+# They share the plug-in's build folder, so that the library is compiled once.
+test-programs: install
+	@$(PACKAGES) demo test
+	cmake -S . -B $(BUILD) -DSAMEBITS_PLUGIN=ON -DSAMEBITS_TESTS=ON -DSAMEBITS_WERROR=$(WERROR) >/dev/null
+	cmake --build $(BUILD) --target samebits-conformance samebits-unit-tests
+
+test: test-programs
+	@echo "/GPU:0 is $${SAMEBITS_GPU:-PoCL, which is OpenCL on the CPU; SAMEBITS_GPU=auto tests a real GPU}."
+	$(BUILD)/samebits-unit-tests --gtest_brief=1 --gtest_filter='-Exhaustive.*'
+	$(BUILD)/$(CONFORMANCE)
+	$(BUILD)/$(CONFORMANCE) --device=$(GPU) --cases=4
+	$(BIN)/pytest
+
+# Longer runs of the op tests, and installing from a wheel and from git.
+test-slow: test-programs
+	$(BIN)/pytest -m slow
+
+# The conformance suite on every target that can be had without the hardware.
+test-targets: test-programs
+	@$(PACKAGES) targets
+	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=40
+	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=15 --hostile
+	RUSTICL_ENABLE=llvmpipe $(BUILD)/$(CONFORMANCE) --device=opencl:rusticl --cases=10 --small
+	$(OCLGRIND) $(BUILD)/$(CONFORMANCE) --device=opencl --cases=10 --small --hostile
+	@! grep -m20 . build/oclgrind.log
+	cmake -S . -B build/sanitized -GNinja -DSAMEBITS_TESTS=ON $(HIGHWAY) \
+		-DSAMEBITS_SANITIZE=address,undefined >/dev/null
+	cmake --build build/sanitized --target samebits-conformance
+	build/sanitized/$(CONFORMANCE) --cases=60
+	ASAN_OPTIONS=detect_leaks=0 build/sanitized/$(CONFORMANCE) --device=opencl:pocl --cases=10
+	cmake -S . -B build/arm64 -GNinja -DSAMEBITS_TESTS=ON $(HIGHWAY) -DCMAKE_SYSTEM_NAME=Linux \
+		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ >/dev/null
+	cmake --build build/arm64 --target samebits-conformance
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm64/$(CONFORMANCE) --cases=60 --small
+
+# Each math function on all 2^32 inputs.
+test-exhaustive: test-programs
+	$(BUILD)/samebits-unit-tests --gtest_filter='Exhaustive.*'
+
+test-macos: .venv/requirements
+	@$(PACKAGES) targets
+	$(PIP) ziglang==0.14.1
+	$(BIN)/python tools/check_macos_build.py
+
+bench: test-programs
+	@$(PACKAGES) bench
+	$(PIP) scipy-openblas32
+	$(BIN)/python bench/run.py $(BUILD)/samebits-conformance --gpu $${SAMEBITS_GPU:-opencl}
+
+lint: test-programs
+	@$(PACKAGES) lint
+	clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	echo $(filter %.cc,$(NATIVE)) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD) 2>build/tidy.log
+
+docs: install
+	$(BIN)/python tools/op_page.py > docs/ops.md
+
+clean:
+	rm -rf .venv build dist

@@ -1,0 +1,32 @@
+# samebits-conformance is standalone: it needs no TensorFlow, and finds OpenCL and the baselines of
+# its benchmarks at run time, so it can be copied to a machine with a GPU.
+
+set(SAMEBITS_GOOGLETEST_DIR /usr/src/googletest CACHE PATH "GoogleTest's source")
+if(EXISTS ${SAMEBITS_GOOGLETEST_DIR}/googletest/src/gtest-all.cc)
+  # From source, so that cross builds and sanitizers cover it too.
+  add_library(gtest STATIC ${SAMEBITS_GOOGLETEST_DIR}/googletest/src/gtest-all.cc)
+  target_include_directories(gtest SYSTEM PUBLIC ${SAMEBITS_GOOGLETEST_DIR}/googletest/include
+                             PRIVATE ${SAMEBITS_GOOGLETEST_DIR}/googletest)
+  target_compile_options(gtest PRIVATE -w -O0)
+  add_library(GTest::gtest ALIAS gtest)
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cc ${PROJECT_SOURCE_DIR}/bench/*.cc)
+add_executable(samebits-conformance ${conformance_sources})
+target_include_directories(samebits-conformance PRIVATE . ${PROJECT_SOURCE_DIR})
+target_link_libraries(samebits-conformance PRIVATE samebits GTest::gtest)
+set_target_properties(samebits-conformance PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# These need MPFR, the Khronos headers and an OpenCL device.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_library(mpfr_library mpfr REQUIRED)
+  find_path(mpfr_include mpfr.h REQUIRED)
+  find_path(opencl_include CL/cl.h REQUIRED)
+  file(GLOB unit_sources CONFIGURE_DEPENDS *.cc)
+  add_executable(samebits-unit-tests ${unit_sources})
+  target_include_directories(samebits-unit-tests SYSTEM PRIVATE ${mpfr_include} ${opencl_include})
+  target_link_libraries(samebits-unit-tests PRIVATE samebits GTest::gtest ${mpfr_library})
+  set_target_properties(samebits-unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

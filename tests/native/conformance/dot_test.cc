@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include "conformance/harness.h"
+
+namespace samebits::conformance {
+namespace {
+
+// Ordinary factors, factors whose products underflow, a few such among ordinary ones, factors at
+// the fast path's bound, or anything.
+Expression factors(Case& c, DType dtype, const Dims& shape, int64_t kind) {
+  const int low = dtype == DType::kFloat64 ? -448 : 0;
+  Expression e(shape);
+  const Value x = e.load(c.input(dtype, shape, [&](int64_t count) {
+    if (kind == 0) return c.moderate(dtype, count, low - 68, low - 60);
+    if (kind == 1) return c.moderate(dtype, count, low - 41, low - 39);
+    if (kind == 2) return c.anything(dtype, count);
+    Bits values = c.moderate(dtype, count);
+    const Bits rare = c.moderate(dtype, count / 200, 2 * low - 128, 2 * low - 100);
+    for (const uint64_t value : rare) values[c.between(0, count - 1)] = value;
+    return values;
+  }));
+  e.yield(random_formula(c, {x}, c.one_in(8) ? 1 : 0, dtype));
+  return e;
+}
+
+void multiply(Case& c, const Dims& batch, int64_t m, int64_t k, int64_t n) {
+  const auto shape = [&](int64_t rows, int64_t columns) {
+    Dims whole = batch;
+    whole.append(Dims{rows, columns});
+    return whole;
+  };
+  const DType dtype = c.float_dtype();
+  const int64_t kind = c.between(0, 5);
+  const Expression left = factors(c, dtype, shape(m, k), kind);
+  const Expression right = factors(c, dtype, shape(k, n), kind);
+  Expression output(shape(m, n));
+  Value result = output.result(dtype);
+  if (c.one_in(4)) result = maximum(result + output.load(c.input(dtype, {n})), 0);
+  output.store(c.output(dtype, output.shape()), result);
+  c.backend().dot({left, right, output});
+}
+
+TEST(Dot, RandomShapesAndLayouts) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const int64_t most = plan().small ? 40 : 140;
+    const Dims batch = c.any_shape(2, plan().small ? 2 : 4);
+    const Dims sizes = {c.between(0, most), c.between(0, most), c.between(0, most)};
+    multiply(c, batch, sizes[0], sizes[1], sizes[2]);
+  });
+}
+
+TEST(Dot, DepthsAroundTheBlockAndTheSpan) {
+  hold_to_reference(plan().cases / 2 + 1, [](Case& c) {
+    const Dims depths = plan().small ? Dims{256, 256, 512, 4096} : Dims{256, 512, 4096, 4352, 8192};
+    const int64_t depth = c.pick(depths);
+    const Dims sizes = {c.between(1, 14), depth + c.between(-1, 1),
+                        c.between(1, plan().small ? 5 : 35)};
+    multiply(c, {}, sizes[0], sizes[1], sizes[2]);
+  });
+}
+
+TEST(Dot, LargeEnoughForThreadsPanelsAndLargeTiles) {
+  hold_to_reference(plan().small ? 1 : 3, [](Case& c) {
+    if (plan().small) {
+      multiply(c, {64}, 33, 2, 33);
+    } else {
+      multiply(c, {}, c.between(500, 520), 20, 1100);
+      multiply(c, {}, 70, 4200, 70);
+    }
+  });
+}
+
+// At an exponent sum of -80 the second step cancels to exactly 2^-126, which rule 4 flushes.
+TEST(Dot, TheFastPathStopsAtItsBound) {
+  for (const Subject& subject : plan().subjects) {
+    Workspace space(*subject.backend);
+    const uint64_t base = uint64_t{127 - 40} << 23U;
+    const View left = space.put(DType::kFloat32, {1, 2}, Bits{base | 0x80000002, base | 1});
+    const View right = space.put(DType::kFloat32, {2, 1}, Bits{base, base | 1});
+    const View output = space.make(DType::kFloat32, {1, 1});
+    subject.backend->dot(
+        {Expression::reading(left), Expression::reading(right), Expression::writing(output)});
+    EXPECT_EQ(space.get(output), Bits{0}) << subject.name;
+  }
+}
+
+}  // namespace
+}  // namespace samebits::conformance

@@ -1,0 +1,117 @@
+#include <gtest/gtest.h>
+
+#include "conformance/harness.h"
+
+namespace samebits::conformance {
+namespace {
+
+bool some_subject_computes(DType dtype) {
+  return std::any_of(plan().subjects.begin(), plan().subjects.end(),
+                     [&](const Subject& subject) { return subject.backend->computes(dtype); });
+}
+
+// Every pair of edge values, then random ones.
+void every_function(Case& c, DType dtype, int64_t random_count) {
+  const Bits edges = edge_values(dtype);
+  Bits first = c.anything(dtype, random_count);
+  Bits second = c.anything(dtype, random_count);
+  for (const uint64_t edge : edges) {
+    first.insert(first.end(), edges.size(), edge);
+    second.insert(second.end(), edges.begin(), edges.end());
+  }
+  const Dims shape = {std::ssize(first)};
+  Expression e(shape);
+  const Value x = e.load(c.dense(dtype, shape, first));
+  const Value y = e.load(c.dense(dtype, shape, second));
+  const Value z = e.load(c.dense(dtype, shape, c.anything(dtype, shape[0])));
+  for (const FunctionInfo& row : kFunctions) {
+    if (!accepts(row.domain, is_float(dtype), size_of(dtype))) continue;
+    const Value result = row.arity == 1   ? call(row.function, {x})
+                         : row.arity == 2 ? call(row.function, {x, y})
+                                          : call(row.function, {x, y, z});
+    c.note(row.name);
+    e.store(c.dense_output(result.type, shape), result);
+  }
+  // A compiler would like to fuse this.
+  e.store(c.dense_output(dtype, shape), x * y + z);
+  c.backend().elementwise(e);
+}
+
+TEST(Elementwise, EveryFunctionOnEdgeValues) {
+  for (const DTypeInfo& type : kDTypes) {
+    if (type.dtype != type.compute || type.dtype == DType::kBool) continue;
+    if (!some_subject_computes(type.dtype)) continue;
+    hold_to_reference(1,
+                      [&](Case& c) { every_function(c, type.dtype, plan().small ? 300 : 100000); });
+  }
+}
+
+TEST(Elementwise, EveryCastOnEdgeValues) {
+  for (const bool with_float64 : {false, true}) {
+    if (with_float64 && !some_subject_computes(DType::kFloat64)) continue;
+    const auto types = std::span(kDTypes).first(kDTypes.size() - (with_float64 ? 0 : 1));
+    for (const DTypeInfo& from : types) {
+      hold_to_reference(1, [&](Case& c) {
+        Bits values = c.anything(from.dtype, plan().small ? 100 : 20000);
+        for (const uint64_t edge : edge_values(from.dtype)) values.push_back(edge);
+        Expression e({std::ssize(values)});
+        const Value x = e.load(c.dense(from.dtype, e.shape(), values));
+        c.note("from ", from.name);
+        for (const DTypeInfo& to : types)
+          e.store(c.dense_output(to.dtype, e.shape()), cast(x, to.dtype));
+        c.backend().elementwise(e);
+      });
+    }
+  }
+}
+
+TEST(Elementwise, RandomExpressionsOnRandomLayouts) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    Expression e(c.any_shape(5, c.one_in(20) ? 300000 : 3000));
+    std::vector<Value> values;
+    if (c.one_in(3)) values.push_back(e.index(DType::kInt32, row_major_strides(e.shape()), -5));
+    for (int64_t inputs = c.between(1, 3); inputs > 0; --inputs) {
+      const DType dtype = c.any_dtype();
+      values.push_back(e.load(c.input(dtype, c.one_in(6) ? Dims() : e.shape())));
+    }
+    for (int64_t outputs = c.between(1, 3); outputs > 0; --outputs) {
+      const DType dtype = c.any_dtype();
+      const Value value = random_formula(c, values, static_cast<int>(c.between(0, 6)), dtype);
+      e.store(c.output(dtype, e.shape()), value);
+    }
+    c.backend().elementwise(e);
+  });
+}
+
+TEST(Elementwise, StoresFollowAllLoadsInPlace) {
+  hold_to_reference(2, [](Case& c) {
+    const Dims shape = {1300};
+    const View a = c.dense_output(DType::kFloat32, shape);
+    const View b = c.dense_output(DType::kFloat32, shape);
+    c.backend().copy(c.dense(DType::kFloat32, shape, c.moderate(DType::kFloat32, shape[0])), a);
+    Expression swap(shape);
+    const Value old_a = swap.load(a);
+    swap.store(a, swap.load(b));
+    swap.store(b, old_a);
+    c.backend().elementwise(swap);
+    Expression update(shape);
+    const Value old_b = update.load(b);
+    update.store(b, old_b * old_b + old_b);
+    c.backend().elementwise(update);
+  });
+}
+
+TEST(Elementwise, AFailedCheckNamesItsPositionAndValue) {
+  hold_to_error("-7 at 1234", [](Case& c) {
+    Bits values(2000, 3);
+    values[1234] = static_cast<uint64_t>(-7);
+    Expression e({20, 100});
+    const Value x = e.load(c.dense(DType::kInt32, e.shape(), values));
+    e.store(c.dense_output(DType::kInt32, e.shape()),
+            e.check(x > 0, x, [](int64_t at, int64_t value) { return text(value, " at ", at); }));
+    c.backend().elementwise(e);
+  });
+}
+
+}  // namespace
+}  // namespace samebits::conformance

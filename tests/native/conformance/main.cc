@@ -1,0 +1,145 @@
+#include <gtest/gtest.h>
+
+#include <charconv>
+#include <iostream>
+#include <map>
+#include <string_view>
+
+#include "backends/cpu/backend.h"
+#include "backends/opencl/backend.h"
+#include "backends/reference/backend.h"
+#include "bench/kernel_benchmarks.h"
+#include "conformance/harness.h"
+#include "runtime/selection.h"
+
+namespace samebits::conformance {
+namespace {
+
+constexpr const char* kUsage = R"(usage: samebits-conformance [OPTION...] [--gtest_filter=...]
+Holds a back end to the reference, bit for bit, or times it.
+
+  --device=NAME  cpu (default: every instruction set here), avx2, avx512, neon, or an OpenCL
+                 device as SAMEBITS_GPU names it: auto, opencl, opencl:N, opencl:TEXT
+  --hostile      OpenCL with contraction on, the software divide and a GPU's tiles, with
+                 -cl-denorms-are-zero both off and on (then with 64-bit indices)
+  --gpu-tiles    OpenCL with a GPU's tiles, even on a CPU
+  --cases=N      random cases of each test (default 200; each builds a program on OpenCL)
+  --seed=N       default 1
+  --small        tensors small enough for an emulator
+  --benchmark    time matrix products beside OpenBLAS or CLBlast, instead of testing
+  --baseline=LIB the path of that library, if the system's will not do
+)";
+
+using Flags = std::map<std::string, std::string>;
+
+Flags parse(int count, char** arguments) {
+  Flags flags = {{"--device", "cpu"}, {"--cases", "200"}, {"--seed", "1"},     {"--baseline", ""},
+                 {"--hostile", ""},   {"--small", ""},    {"--gpu-tiles", ""}, {"--benchmark", ""}};
+  for (int i = 1; i < count; ++i) {
+    const std::string argument = arguments[i];
+    const size_t equals = argument.find('=');
+    const auto flag = flags.find(argument.substr(0, equals));
+    require(flag != flags.end(), "unknown option ", argument, '\n', kUsage);
+    flag->second = equals == std::string::npos ? "on" : argument.substr(equals + 1);
+  }
+  return flags;
+}
+
+int positive(const Flags& flags, const std::string& name) {
+  const std::string& value = flags.at(name);
+  int number = 0;
+  const char* end = value.data() + value.size();
+  require(std::from_chars(value.data(), end, number).ptr == end && number > 0, name,
+          " takes a whole number above 0, not ", value);
+  return number;
+}
+
+std::vector<const cpu::Kernels*> chosen_kernels(const std::string& device) {
+  if (device == "cpu") return cpu::available_kernels();
+  const CpuSelection selection = select_cpu(device);
+  require(selection.complaint.empty() && selection.kernels != nullptr,
+          "no back end here is called ", device);
+  return {selection.kernels};
+}
+
+opencl::DeviceInfo chosen_device(const std::string& device) {
+  const GpuSelection selection = select_gpus(device);
+  require(selection.complaint.empty(), selection.complaint);
+  require(!selection.devices.empty(),
+          "this machine has no real GPU; name a device, as in opencl:0");
+  return selection.devices[0];
+}
+
+void add_cpu_subjects(const std::string& device) {
+  static ThreadPool one(1);
+  static ThreadPool three(3);
+  auto& subjects = plan().subjects;
+  subjects.push_back(
+      {"reference, flushing", std::make_shared<reference::ReferenceBackend>(), true});
+  for (const cpu::Kernels* kernels : chosen_kernels(device)) {
+    subjects.push_back({text(kernels->name, ", flushing"),
+                        std::make_shared<cpu::CpuBackend>(*kernels, one), true});
+    subjects.push_back(
+        {text(kernels->name, ", 3 threads"), std::make_shared<cpu::CpuBackend>(*kernels, three)});
+  }
+  require(subjects.size() > 1, "this processor has no SIMD back end");
+}
+
+void add_opencl_subjects(const opencl::DeviceInfo& device, const Flags& flags) {
+  const auto add = [&](const std::string& mode, opencl::Options options) {
+    options.cache = DiskCache::for_user();
+    plan().subjects.push_back({text(device.label(), ", ", device.driver, mode),
+                               std::make_shared<opencl::OpenClBackend>(device, options)});
+  };
+  if (flags.at("--hostile").empty()) {
+    add("", {.gpu_tiles = !flags.at("--gpu-tiles").empty()});
+    return;
+  }
+  add(", hostile", {.software_divide = true, .contraction = true, .gpu_tiles = true});
+  add(", hostile, flushing", {.software_divide = true,
+                              .contraction = true,
+                              .denormals_are_zero = true,
+                              .gpu_tiles = true,
+                              .wide_indices = true});
+}
+
+int run(const Flags& flags) {
+  const std::string& device = flags.at("--device");
+  const bool is_opencl = device.starts_with("opencl") || device == "auto";
+  if (!flags.at("--benchmark").empty()) {
+    if (is_opencl) {
+      bench::time_opencl(chosen_device(device), flags.at("--baseline"));
+    } else {
+      bench::time_cpu(*chosen_kernels(device).at(0), flags.at("--baseline"));
+    }
+    return 0;
+  }
+  plan() = {{},
+            positive(flags, "--cases"),
+            static_cast<uint64_t>(positive(flags, "--seed")),
+            !flags.at("--small").empty()};
+  if (is_opencl) {
+    add_opencl_subjects(chosen_device(device), flags);
+  } else {
+    add_cpu_subjects(device);
+  }
+  for (const Subject& subject : plan().subjects) std::cout << "Testing " << subject.name << '\n';
+  const int status = RUN_ALL_TESTS();
+  plan().subjects.clear();  // Before the driver's own statics go.
+  return status;
+}
+
+}  // namespace
+}  // namespace samebits::conformance
+
+int main(int count, char** arguments) try {
+  if (count > 1 && std::string_view(arguments[1]) == "--help") {
+    std::cout << samebits::conformance::kUsage;
+    return 0;
+  }
+  testing::InitGoogleTest(&count, arguments);
+  return samebits::conformance::run(samebits::conformance::parse(count, arguments));
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
+}

@@ -1,0 +1,46 @@
+#include <gtest/gtest.h>
+
+#include "conformance/harness.h"
+
+namespace samebits::conformance {
+namespace {
+
+std::string bad_index(int64_t position, int64_t index) { return text(index, " at ", position); }
+
+TEST(Copy, RandomLayoutsKeepEveryBit) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const DType dtype = c.any_dtype();
+    const Dims shape = c.any_shape(5, c.one_in(10) ? 600000 : 5000);
+    const View from = c.input(dtype, shape);
+    c.backend().copy(from, c.output(dtype, shape));
+  });
+}
+
+TEST(Gather, RandomShapes) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const DType dtype = c.any_dtype();
+    const DType index_type = c.one_in(2) ? DType::kInt32 : DType::kInt64;
+    const int64_t wide = plan().small ? 20 : 3000;
+    const Dims shape = {c.between(1, 3), c.between(1, 3), c.between(1, 9),
+                        c.pick(Dims{0, 1, 1, 7, wide})};
+    const int64_t picks = c.between(0, 30);
+    Bits indices(shape[0] * picks);
+    for (uint64_t& index : indices) index = c.between(0, shape[2] - 1);
+    c.backend().gather({c.dense(dtype, shape, c.anything(dtype, element_count(shape))),
+                        c.dense(index_type, {shape[0], picks}, indices),
+                        c.dense_output(dtype, {shape[0], shape[1], picks, shape[3]}), bad_index});
+  });
+}
+
+TEST(Gather, AnIndexOutOfRangeIsAnError) {
+  for (const int64_t index : {int64_t{3}, int64_t{-1}, int64_t{1} << 32}) {
+    hold_to_error(bad_index(2, index), [&](Case& c) {
+      c.backend().gather({c.dense(DType::kFloat32, {1, 1, 3, 2}, Bits(6, 0)),
+                          c.dense(DType::kInt64, {1, 4}, {0, 2, static_cast<uint64_t>(index), 1}),
+                          c.dense_output(DType::kFloat32, {1, 1, 4, 2}), bad_index});
+    });
+  }
+}
+
+}  // namespace
+}  // namespace samebits::conformance

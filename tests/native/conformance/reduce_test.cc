@@ -1,0 +1,95 @@
+#include <gtest/gtest.h>
+
+#include "conformance/harness.h"
+
+namespace samebits::conformance {
+namespace {
+
+// Values whose order of joining shows, or that flush, or anything at all.
+View terms(Case& c, DType dtype, const Dims& shape, Function function) {
+  const int64_t kind = c.between(0, 3);
+  return c.input(dtype, shape, [&](int64_t count) {
+    if (kind == 0) return c.anything(dtype, count);
+    if (kind == 1) return c.moderate(dtype, count, -127, -122);
+    return function == Function::kMultiply ? c.moderate(dtype, count, -1, 0)
+                                           : c.moderate(dtype, count);
+  });
+}
+
+Function any_reduction(Case& c, DType dtype) {
+  const std::array all = {Function::kMaximum, Function::kMinimum, Function::kMultiply,
+                          Function::kAdd,     Function::kAdd,     Function::kAdd};
+  return all[c.between(0, dtype == DType::kBool ? 1 : 5)];
+}
+
+void reduce_over(Case& c, const Dims& shape, const Dims& axes) {
+  const DType dtype = c.any_dtype();
+  const Function function = any_reduction(c, dtype);
+  c.note(info(function).name, " over ", axes);
+  Expression input(shape);
+  input.yield(random_formula(c, {input.load(terms(c, dtype, shape, function))}, c.one_in(4) ? 2 : 0,
+                             dtype));
+  Expression output(collapse_axes(shape, axes));
+  const Value result = random_formula(c, {output.result(dtype)}, c.one_in(4) ? 2 : 0, dtype);
+  output.store(c.output(dtype, output.shape()), result);
+  c.backend().reduce({function, axes, input, output});
+}
+
+TEST(Reduce, RandomAxesOfRandomLayouts) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const Dims shape = c.any_shape(4, c.one_in(10) ? 400000 : 12000);
+    Dims axes;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (c.one_in(2)) axes.push_back(axis);
+    }
+    reduce_over(c, shape, axes);
+  });
+}
+
+TEST(Reduce, CountsAroundTheLanesAndTheChunk) {
+  hold_to_reference(plan().cases / 2 + 1, [](Case& c) {
+    const int64_t count = c.pick(Dims{32, 64, 512, 4096, 8192}) + c.between(-1, 1);
+    const int64_t others = c.pick(plan().small || count > 1000 ? Dims{1, 3} : Dims{1, 33, 129});
+    const int axis = static_cast<int>(c.between(0, 1));
+    reduce_over(c, axis == 0 ? Dims{count, others} : Dims{others, count}, {axis});
+  });
+}
+
+TEST(Reduce, ChunksOfChunks) {
+  // An emulator gets two levels, and the others three.
+  const int64_t rows = plan().small ? 3 : 4099;
+  hold_to_reference(1, [&](Case& c) {
+    const View row = c.dense(DType::kFloat32, {4097}, c.moderate(DType::kFloat32, 4097));
+    c.backend().reduce({Function::kAdd,
+                        {0, 1},
+                        Expression::reading(row.broadcast_to({rows, 4097})),
+                        Expression::writing(c.dense_output(DType::kFloat32, {1, 1}))});
+  });
+}
+
+TEST(Reduce, PaddedWindows) {
+  hold_to_reference(plan().cases / 2 + 1, [](Case& c) {
+    const DType dtype = c.float_dtype();
+    const Function function = any_reduction(c, dtype);
+    const Dims image = {c.between(1, 2), c.between(1, 9), c.between(1, 9), c.pick(Dims{1, 3, 20})};
+    View view = terms(c, dtype, image, function);
+    SmallVector<Window, 3> windows;
+    for (const int axis : {1, 2}) {
+      const Window window{axis,       3 + axis, c.between(1, 3), c.between(1, 2), c.between(0, 3),
+                          image[axis]};
+      const int64_t step = view.strides[axis];
+      view.offset -= window.padding * step;
+      view.shape[axis] = c.between(1, 6);
+      view.strides[axis] = step * window.stride;
+      view.shape.push_back(c.between(1, 7));
+      view.strides.push_back(step * window.dilation);
+      windows.push_back(window);
+    }
+    const View output = c.output(dtype, collapse_axes(view.shape, {4, 5}));
+    c.backend().reduce(
+        {function, {4, 5}, Expression::reading(view), Expression::writing(output), windows});
+  });
+}
+
+}  // namespace
+}  // namespace samebits::conformance

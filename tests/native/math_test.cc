@@ -1,0 +1,189 @@
+// The math functions against true values: MPFR on a sample, and float64 on all 2^32 inputs.
+
+#include <gtest/gtest.h>
+#include <mpfr.h>
+
+#include <bit>
+#include <cmath>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "backends/cpu/backend.h"
+#include "backends/reference/evaluator.h"
+#include "flush_mode.h"
+#include "runtime/samples.h"
+
+namespace samebits {
+namespace {
+
+using Precise = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
+
+int precise_sigmoid(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t mode) {
+  mpfr_neg(out, x, mode);
+  mpfr_exp(out, out, mode);
+  mpfr_add_ui(out, out, 1, mode);
+  return mpfr_ui_div(out, 1, out, mode);
+}
+
+struct Bound {
+  Function function;
+  double ulps;
+  Precise precise;
+  double (*in_float64)(double);
+};
+
+const std::array kBounds = {
+    Bound{Function::kExp, 1, mpfr_exp, [](double x) { return std::exp(x); }},
+    Bound{Function::kLog, 1, mpfr_log, [](double x) { return std::log(x); }},
+    Bound{Function::kSin, 2, mpfr_sin, [](double x) { return std::sin(x); }},
+    Bound{Function::kCos, 2, mpfr_cos, [](double x) { return std::cos(x); }},
+    Bound{Function::kTanh, 3, mpfr_tanh, [](double x) { return std::tanh(x); }},
+    Bound{Function::kSigmoid, 3, precise_sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+};
+
+class Number {
+ public:
+  explicit Number(double value) {
+    mpfr_init2(value_, 96);
+    mpfr_set_d(value_, value, MPFR_RNDN);
+  }
+  Number(const Number&) = delete;
+  Number& operator=(const Number&) = delete;
+  ~Number() { mpfr_clear(value_); }
+  mpfr_ptr get() { return value_; }
+  double rounded() { return mpfr_get_d(value_, MPFR_RNDN); }
+
+ private:
+  mpfr_t value_;
+};
+
+// By rule 2.
+double operand(uint64_t bits) {
+  return from_lane<float>((bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits);
+}
+
+// Infinite for a wrong special value or sign.
+double ulp_error(uint64_t bits, double exact) {
+  if (std::isnan(exact)) return bits == 0x7FC00000 ? 0 : INFINITY;
+  const auto got = from_lane<float>(bits);
+  if (std::isnan(got) || std::signbit(got) != std::signbit(exact)) return INFINITY;
+  if (std::fpclassify(got) == FP_SUBNORMAL) return INFINITY;
+  const double size = std::abs(exact);
+  if (size <= 0x1p-126 && got == 0) return 0;
+  if (size >= 0x1p128) return std::isinf(got) ? 0 : INFINITY;
+  const double reached = std::isinf(got) ? 0x1p128 : std::abs(got);
+  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(size) & 0x7FF0000000000000);
+  return std::abs(reached - size) / (binade * 0x1p-23);
+}
+
+Lane evaluate(Function function, Lane x, Lane y = 0) {
+  return reference::call_function(function, DType::kFloat32, {x, y, 0});
+}
+
+TEST(Math, EachFunctionKeepsItsBoundAgainstMpfr) {
+  Bits inputs = Sampler(1).anything(DType::kFloat32, 100000);
+  // The float32 that is nearest to a multiple of pi/2, and others that cancel deeply.
+  inputs.insert(inputs.end(), {0x6F79BE45, 0x50A3E87F, 0x437CE5F1, 0x4096CBE4, 0x40490FDB});
+  for (const Bound& bound : kBounds) {
+    for (const uint64_t x : inputs) {
+      Number exact(operand(x));
+      bound.precise(exact.get(), exact.get(), MPFR_RNDN);
+      ASSERT_LE(ulp_error(evaluate(bound.function, x), exact.rounded()), bound.ulps)
+          << info(bound.function).name << " of " << std::hex << x;
+    }
+  }
+}
+
+double power_error(Lane x, Lane y) {
+  Number exact(operand(x));
+  Number exponent(operand(y));
+  mpfr_pow(exact.get(), exact.get(), exponent.get(), MPFR_RNDN);
+  return ulp_error(evaluate(Function::kPow, x, y), exact.rounded());
+}
+
+// Errors are largest where the result is near the ends of the range.
+Lane exponent_within_range(Sampler& sampler, Lane x) {
+  const double target = static_cast<double>(sampler.between(-130000, 130000)) / 1000;
+  const double y = target / std::log2(std::abs(operand(x)));
+  return to_lane(static_cast<float>(sampler.one_in(4) ? std::round(y) : y));
+}
+
+TEST(Math, PowerKeepsItsBoundAndSpecialValues) {
+  const Bits edges = edge_values(DType::kFloat32);
+  for (const uint64_t x : edges) {
+    for (const uint64_t y : edges) ASSERT_LE(power_error(x, y), 2) << std::hex << x << ' ' << y;
+  }
+  Sampler sampler(2);
+  for (const int spread : {0, 8, 126}) {
+    for (const uint64_t x : sampler.moderate(DType::kFloat32, 30000, -spread - 1, spread)) {
+      const Lane y = exponent_within_range(sampler, x);
+      ASSERT_LE(power_error(x, y), 2) << std::hex << x << ' ' << y;
+    }
+  }
+}
+
+TEST(Math, PowersThatAFloatHoldsAreExact) {
+  for (int base = -300; base <= 300; ++base) {
+    double exact = 1;
+    for (int exponent = 0; exponent < 25 && std::abs(exact) < 0x1p24; ++exponent, exact *= base) {
+      ASSERT_EQ(evaluate(Function::kPow, to_lane<float>(static_cast<float>(base)),
+                         to_lane<float>(static_cast<float>(exponent))),
+                to_lane(static_cast<float>(exact)))
+          << base << '^' << exponent;
+    }
+  }
+}
+
+// Runs the fastest SIMD kernel on every x, with the flush mode off and on, and returns the worst
+// error. `second` chooses the other operand.
+double worst_error(Function function, const std::function<Lane(Sampler&, Lane)>& second,
+                   const std::function<double(double, double)>& exact) {
+  constexpr int64_t kBatch = 1 << 16;
+  const cpu::TileKernel kernel = cpu::available_kernels().at(0)->call(function, DType::kFloat32);
+  ThreadPool threads(static_cast<int>(std::thread::hardware_concurrency()));
+  std::mutex mutex;
+  double worst = 0;
+  threads.split(int64_t{1} << 32, kBatch, [&](int64_t first, int64_t last) {
+    std::vector<uint32_t> x(kBatch);
+    std::vector<uint32_t> y(kBatch);
+    std::array<std::vector<uint32_t>, 2> results = {x, x};
+    double error = 0;
+    for (; first < last; first += kBatch) {
+      Sampler sampler(first);
+      for (int64_t i = 0; i < kBatch; ++i) {
+        x[i] = first + i;
+        y[i] = second ? second(sampler, x[i]) : 0;
+      }
+      for (const int flushes : {0, 1}) {
+        const FlushMode mode(flushes != 0);
+        kernel(results[flushes].data(), x.data(), y.data(), nullptr, kBatch);
+      }
+      ensure(results[0] == results[1], "the flush mode matters near ", std::hex, first);
+      for (int64_t i = 0; i < kBatch; ++i) {
+        error = std::max(error, ulp_error(results[0][i], exact(operand(x[i]), operand(y[i]))));
+      }
+    }
+    const std::lock_guard lock(mutex);
+    worst = std::max(worst, error);
+  });
+  std::printf("%s: %.3f ulp\n", std::string(info(function).name).c_str(), worst);
+  std::fflush(stdout);
+  return worst;
+}
+
+// `make test-exhaustive` runs these; `make test` filters them out.
+TEST(Exhaustive, EachFunctionKeepsItsBoundOnEveryInput) {
+  for (const Bound& bound : kBounds) {
+    const auto exact = [&](double x, double /*unused*/) { return bound.in_float64(x); };
+    EXPECT_LE(worst_error(bound.function, nullptr, exact), bound.ulps);
+  }
+}
+
+TEST(Exhaustive, PowerKeepsItsBoundOnEveryBase) {
+  const auto exact = [](double x, double y) { return std::pow(x, y); };
+  EXPECT_LE(worst_error(Function::kPow, exponent_within_range, exact), 2);
+}
+
+}  // namespace
+}  // namespace samebits

@@ -1,0 +1,32 @@
+"""Tests run against the installed package. /GPU:0 is SAMEBITS_GPU, or else PoCL."""
+
+import os
+
+import pytest
+from stock import Stock
+
+for name in ("SAMEBITS", "SAMEBITS_CPU", "SAMEBITS_STRICT"):
+    os.environ.pop(name, None)
+os.environ.setdefault("SAMEBITS_GPU", "opencl:pocl")
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
+
+
+@pytest.fixture(scope="session")
+def tf():
+    import tensorflow
+
+    # Soft placement would let a test of the GPU pass without one.
+    assert tensorflow.config.list_physical_devices("GPU"), "no /GPU:0; run `samebits doctor`"
+    return tensorflow
+
+
+@pytest.fixture(params=["/CPU:0", "/GPU:0"])
+def device(request, tf):
+    with tf.device(request.param):
+        yield request.param
+
+
+@pytest.fixture(scope="session")
+def stock():
+    with Stock() as process:
+        yield process

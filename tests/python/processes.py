@@ -1,0 +1,45 @@
+"""Runs Python in a new process, as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(*arguments, executable=sys.executable, status=0, cwd=None, **environment):
+    """A variable given as None is unset."""
+    merged = {**os.environ, **environment}
+    result = subprocess.run(
+        [executable, *map(str, arguments)],
+        env={name: str(value) for name, value in merged.items() if value is not None},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=1500,
+    )
+    assert result.returncode == status, result.stdout[-3000:] + result.stderr[-3000:]
+    return result
+
+
+def our_lines(result):
+    return [line for line in result.stderr.splitlines() if line.startswith("samebits:")]
+
+
+def workload(name, device, *arguments, **environment):
+    environment.setdefault("SAMEBITS_STRICT", 1)
+    result = python(
+        ROOT / "bench/workloads.py", name, "--device", device, *arguments, **environment
+    )
+    assert our_lines(result) == []
+    report = json.loads(result.stdout.splitlines()[-1])
+    assert report["device"].endswith(device[1:])
+    return report
+
+
+def cpu_backends():
+    from samebits.native import DeviceQuery
+
+    return [row[1] for row in DeviceQuery("list").result(seconds=60) if row[0] == "cpu"]

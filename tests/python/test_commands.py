@@ -1,0 +1,51 @@
+import json
+import re
+
+from processes import ROOT, python
+
+import samebits
+
+
+def command(*arguments, **keywords):
+    return python("-m", "samebits", *arguments, **keywords)
+
+
+def test_demo_shows_equal_digests():
+    output = command("demo").stdout
+    cpu, gpu = re.findall(r"PU:0  ([0-9a-f]{64})", output)
+    assert cpu == gpu
+    assert all(float(percent) > 78 for percent in re.findall(r"(\d\d\.\d\d)%", output))
+    assert "identical" in output
+
+
+def test_demo_without_a_gpu_says_so():
+    assert "there is no /GPU:0" in command("demo", SAMEBITS_GPU="none", status=1).stderr
+
+
+def test_doctor_finds_a_sound_installation_sound():
+    report = json.loads(command("doctor", "--json").stdout)
+    assert report["faults"] == []
+    assert report["versions"]["samebits"] == samebits.__version__
+    chosen = [device for device in report["devices"] if device["selected"]]
+    assert [device["passed"] for device in chosen] == [True, True]
+
+
+def test_doctor_names_a_fault_and_exits_1():
+    output = command("doctor", SAMEBITS_OPENCL_LIBRARY="/no/such/library", status=1).stdout
+    assert "Fault: SAMEBITS_GPU names" in output and "no OpenCL loader" in output
+
+
+def test_ops_lists_types_by_device():
+    ops = {op["name"]: op for op in json.loads(command("ops", "--json").stdout)["ops"]}
+    assert ops["MatMul"]["cpu"] == ["float32", "float16", "bfloat16", "float64"]
+    assert ops["MatMul"]["gpu"] == ["float32", "float16", "bfloat16"]
+
+
+def test_the_op_table_in_the_docs_is_current():
+    assert python(ROOT / "tools/op_page.py").stdout == (ROOT / "docs/ops.md").read_text(), (
+        "run `make docs`"
+    )
+
+
+def test_wrong_use_exits_2():
+    assert "No such command" in command("mend", status=2).stderr

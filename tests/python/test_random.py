@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from stock import evaluate
+
+from samebits import native
+
+FIVE_NORMALS = "tf.random.set_seed(1972); result = tf.random.normal([5]).numpy()"
+MILLION_NORMALS = "tf.random.set_seed(1972); result = tf.random.normal([1000000]).numpy()"
+THREE_CALLS = """
+tf.random.set_seed(3)
+draw = tf.function(lambda: tf.random.uniform([7], seed=5))
+result = np.stack([draw() for _ in range(3)] + [tf.random.uniform([7]) for _ in range(3)])
+"""
+
+
+@pytest.mark.parametrize("source", [FIVE_NORMALS, THREE_CALLS], ids=["five normals", "uniforms"])
+def test_a_seed_gives_stocks_numbers(device, stock, source):
+    assert evaluate(source).tobytes() == stock(evaluate, source).tobytes()
+
+
+def test_a_million_normals_are_stocks_or_nearly(device, stock):
+    ours, theirs = evaluate(MILLION_NORMALS), stock(evaluate, MILLION_NORMALS)
+    ulps = np.abs(ours.view(np.int32).astype(np.int64) - theirs.view(np.int32))
+    print(f"{np.mean(ulps == 0):.2%} equal, at most {ulps.max()} ulp apart")
+    assert np.mean(ulps == 0) >= 0.95
+    assert ulps.max() <= 4
+
+
+def test_unseeded_draws_do_not_repeat(tf, device):
+    tf.random.set_seed(None)
+    draws = [tf.function(lambda: tf.random.normal([4]))().numpy().tobytes() for _ in range(3)]
+    assert len(set(draws)) == 3
+
+
+def test_a_streams_position_is_in_the_registry(tf, device):
+    draw = tf.function(
+        lambda: tf.raw_ops.RandomUniform(
+            shape=[10], dtype="float32", seed=8, seed2=9, name=f"on{device[1:4]}"
+        )
+    )
+    draw(), draw()
+    assert [f"on{device[1:4]}", "8", "9", str(2 * 10 * 256)] in native.call("random_streams")
