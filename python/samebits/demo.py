@@ -49,7 +49,9 @@ def _train(
 
     (images, labels), test = data
     task = progress.add_task(device, total=epochs * math.ceil(len(images) / _BATCH))
-    advance = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: progress.advance(task))
+    advance = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: progress.advance(task)
+    )
     with tf.device(device), count_calls() as calls:
         keras.utils.set_random_seed(_SEED)
         layers = [keras.layers.Dense(100, "relu"), keras.layers.Dense(10, "softmax")]

@@ -139,7 +139,7 @@ def _check_devices(diagnosis: Diagnosis) -> None:
         )
     for device in diagnosis.devices:
         if not device.passed:
-            line = f"{device.name} fails the self-test: {device.detail}; update its driver or choose another"
+            line = f"{device.name} fails the self-test: {device.detail}; update its driver"
             (diagnosis.faults if device.selected else diagnosis.notes).append(line)
 
     if any(device.selected for device in diagnosis.devices if device.kind != "CPU"):

@@ -27,12 +27,12 @@ def _find(pattern: str, path: Path) -> list[str]:
 
 
 def tensorflow_version(package: Path) -> str | None:
-    """Read the version from the package's own headers, or else from its metadata."""
-    for header in ("release_version.h", "version.h"):
-        path = package / "include/tensorflow/core/public" / header
-        parts = _find(r"#define TF_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", path)
-        if len(parts) == 3:
-            return ".".join(parts)
+    """Read the version from the package's own files, or else from its metadata.
+
+    Several distributions install into this one folder, so the metadata may be another's.
+    """
+    for version in _find(r"\n_VERSION = ['\"](.+)['\"]", package / "tools/pip_package/setup.py"):
+        return version
     for folder in package.parent.glob("tensorflow*.dist-info"):
         if match := re.fullmatch(
             r"tensorflow(?:_cpu|_macos|_aarch64)?-(.+)\.dist-info", folder.name

@@ -7,6 +7,7 @@ import ctypes
 import functools
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -92,6 +93,10 @@ def _publishing_symbols_if_needed(load: Function) -> Function:
             if "undefined symbol" not in str(error):
                 raise
         native.call("load_drivers", read_settings().gpu)
+        # A driver binds its compiler's symbols as it needs them, so those must be found first.
+        compilers = re.findall(r"/\S*/lib(?:LLVM|clang)\S*", Path("/proc/self/maps").read_text())
+        for path in dict.fromkeys(compilers):
+            ctypes.CDLL(path, mode=os.RTLD_GLOBAL)
         core = sys.modules["tensorflow.python._pywrap_tensorflow_internal"]
         ctypes.CDLL(core.__file__, mode=os.RTLD_GLOBAL)
         return load(*arguments, **keywords)

@@ -84,6 +84,13 @@ const View* Expression::plain_view() const {
              : nullptr;
 }
 
+Expression Expression::permuted(const Dims& axes) const {
+  Expression copy = *this;
+  for (View& view : copy.views_) view = view.permuted(axes);
+  for (int i = 0; i < axes.size(); ++i) copy.shape_[i] = shape_[axes[i]];
+  return copy;
+}
+
 Expression Expression::with_result_from(const View& view) const {
   Expression copy = *this;
   copy.views_.push_back(view.broadcast_to(shape_));

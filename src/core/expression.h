@@ -130,6 +130,8 @@ class Expression {
   // The view, if the expression is just `reading` or `writing` one in its compute type.
   const View* plain_view() const;
 
+  // A copy whose axes are in another order.
+  Expression permuted(const Dims& axes) const;
   // A copy in which the result is loaded from `view`, which holds lanes.
   Expression with_result_from(const View& view) const;
   // A copy in which the result is `lane` everywhere.

@@ -50,4 +50,19 @@ Lane Reduce::identity() const {
   });
 }
 
+Dot::Groups Dot::groups(int first_rank, int second_rank) const {
+  const int first = batch_rank();
+  const int second = first + first_rank;
+  return {axis_range(0, first), axis_range(first, second),
+          axis_range(second, second + second_rank)};
+}
+
+bool Dot::runs_along_batch() const {
+  const int axis = batch_rank() - 1;
+  const auto is_dense = [&](const Expression& input) {
+    return input.plain_view() != nullptr && input.plain_view()->strides[axis] == 1;
+  };
+  return axis >= 0 && output.shape()[axis] > 1 && is_dense(left) && is_dense(right);
+}
+
 }  // namespace samebits

@@ -3,6 +3,7 @@
 // that takes the `result` and stores. Outputs do not overlap inputs, except elementwise in place.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/expression.h"
@@ -41,16 +42,36 @@ struct Reduce {
   int parallel_axis() const;
 };
 
-// Matrix products of floats. All three shapes have the same leading batch axes.
+// Batched matrix products of floats. Each of the four indices below is a group of axes, read in
+// row-major order. With views whose axes overlap in memory this is a convolution, as an implicit
+// matrix product.
 struct Dot {
-  const Expression& left;    // [..., m, k]
-  const Expression& right;   // [..., k, n]
-  const Expression& output;  // [..., m, n]
+  const Expression& left;    // [batch, row, depth]
+  const Expression& right;   // [batch, depth, column]
+  const Expression& output;  // [batch, row, column]
+  int row_rank = 1;
+  int depth_rank = 1;
+  int column_rank = 1;
 
-  int batch_rank() const { return output.shape().size() - 2; }
-  int64_t rows() const { return output.shape()[batch_rank()]; }
-  int64_t columns() const { return output.shape().back(); }
-  int64_t depth() const { return left.shape().back(); }
+  // The axes of an expression's three groups.
+  using Groups = std::array<Dims, 3>;
+  Groups left_groups() const { return groups(row_rank, depth_rank); }
+  Groups right_groups() const { return groups(depth_rank, column_rank); }
+  Groups output_groups() const { return groups(row_rank, column_rank); }
+
+  int batch_rank() const { return output.shape().size() - row_rank - column_rank; }
+  Dims batch_shape() const { return output.shape().part(0, batch_rank()); }
+  Dims row_shape() const { return output.shape().part(batch_rank(), batch_rank() + row_rank); }
+  Dims depth_shape() const { return right.shape().part(batch_rank(), batch_rank() + depth_rank); }
+  Dims column_shape() const {
+    return output.shape().part(batch_rank() + row_rank, output.shape().size());
+  }
+  // Whether both inputs run through memory along the last batch axis, as the channels of a
+  // depthwise convolution do. Neighbouring batches are then the thing to compute side by side.
+  bool runs_along_batch() const;
+
+ private:
+  Groups groups(int first_rank, int second_rank) const;
 };
 
 // output[b, o, j, i] = table[b, o, indices[b, j], i]. All three are row-major.

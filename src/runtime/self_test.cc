@@ -128,9 +128,10 @@ std::optional<std::string> self_test(Backend& backend) {
       [](Workspace& space) { return probe_elementwise(space, DType::kInt64); },
       [](Workspace& space) { return probe_sum(space, 0); },
       [](Workspace& space) { return probe_sum(space, 1); },
-      // Many shallow products and a few deep ones take different tiles on a GPU.
+      // Shallow, deep and tiny products take different kernels on a GPU.
       [](Workspace& space) { return probe_dot(space, 66, 33, 3); },
       [](Workspace& space) { return probe_dot(space, 2, 5, 4500); },
+      [](Workspace& space) { return probe_dot(space, 3, 2, 300); },
       probe_random,
       probe_moves,
   };

@@ -1,6 +1,7 @@
 // Types and errors, between TensorFlow's terms and ours.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <new>
@@ -22,6 +23,10 @@ inline constexpr std::array<tf::DataType, kDTypes.size()> kDataTypes = {
     tf::DT_BFLOAT16, tf::DT_FLOAT,  tf::DT_DOUBLE};
 
 inline tf::DataType data_type(DType dtype) { return kDataTypes[static_cast<size_t>(dtype)]; }
+
+inline bool is_ours(tf::DataType type) {
+  return std::find(kDataTypes.begin(), kDataTypes.end(), type) != kDataTypes.end();
+}
 
 inline DType dtype_of(tf::DataType type) {
   for (size_t i = kDataTypes.size(); i > 0; --i) {

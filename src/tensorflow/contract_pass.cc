@@ -28,8 +28,7 @@ bool names_gpu(const std::string& device) { return device.find("GPU:") != std::s
 
 // By the names that Python uses.
 std::string type_name(tf::DataType type) {
-  const bool is_ours = std::find(kDataTypes.begin(), kDataTypes.end(), type) != kDataTypes.end();
-  return is_ours ? text(dtype_of(type)) : tf::DataTypeString(type);
+  return is_ours(type) ? text(dtype_of(type)) : tf::DataTypeString(type);
 }
 
 class Inspection {
@@ -73,7 +72,7 @@ class Inspection {
     return gpu_kernel.empty() && (is_ours || names_gpu(requested));
   }
 
-  // The first float type among the inputs and outputs, or nothing.
+  // The widest float type among the inputs and outputs, or nothing.
   std::string float_type(const tf::NodeDef& node) const {
     const tf::OpDef* op = nullptr;
     tf::DataTypeVector types;
@@ -84,14 +83,15 @@ class Inspection {
     tf::AddDefaultsToNodeDef(*op, &complete);
     if (!tf::InOutTypesForNode(complete, *op, &types, &outputs).ok()) return "";
     types.insert(types.end(), outputs.begin(), outputs.end());
+    tf::DataType widest = tf::DT_INVALID;
     for (const tf::DataType type : types) {
       // Adding two TensorLists adds the floats in them.
-      if (tf::DataTypeIsFloating(type) || tf::DataTypeIsComplex(type) ||
-          (type == tf::DT_VARIANT && node.op() == "AddN")) {
-        return type_name(type);
-      }
+      if (type == tf::DT_VARIANT && node.op() == "AddN") return type_name(type);
+      if (tf::DataTypeIsComplex(type)) return type_name(type);
+      if (tf::DataTypeIsFloating(type) && tf::DataTypeSize(type) > tf::DataTypeSize(widest))
+        widest = type;
     }
-    return "";
+    return widest == tf::DT_INVALID ? "" : type_name(widest);
   }
 
   void inspect_function(const std::string& name) {

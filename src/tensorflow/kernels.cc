@@ -183,6 +183,8 @@ std::string registered_kernels() {
       for (const auto& constraint : kernel.constraint()) {
         if (row.constraints.empty() || constraint.name() != row.constraints[0].attribute) continue;
         for (const int type : constraint.allowed_values().list().type()) {
+          // The rest are staged through the host.
+          if (!is_ours(static_cast<tf::DataType>(type))) continue;
           table += record(row.name, kernel.device_type(), dtype_of(static_cast<tf::DataType>(type)),
                           moves);
         }

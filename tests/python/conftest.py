@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from stock import Stock
 
 for name in ("SAMEBITS", "SAMEBITS_CPU", "SAMEBITS_STRICT"):

@@ -1,9 +1,8 @@
 import json
 import re
 
-from processes import ROOT, python
-
 import samebits
+from processes import ROOT, python
 
 
 def command(*arguments, **keywords):

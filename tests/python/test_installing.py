@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from pinned import AFTER_5_EPOCHS, AFTER_100_STEPS
 from processes import ROOT, python, workload
 

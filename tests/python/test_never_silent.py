@@ -15,9 +15,11 @@ ways = {
     "again": lambda: tf.linalg.cholesky(matrix + 1),
     "other type": lambda: tf.linalg.cholesky(tf.cast(matrix, tf.float64)),
     "function": tf.function(lambda: tf.linalg.det(matrix)),
-    "branch": tf.function(lambda: tf.cond(matrix[0, 0] > 0, lambda: tf.linalg.inv(matrix), lambda: matrix)),
+    "branch": tf.function(
+        lambda: tf.cond(matrix[0, 0] > 0, lambda: tf.linalg.inv(matrix), lambda: matrix)
+    ),
     "dataset": lambda: list(tf.data.Dataset.from_tensors(matrix).map(tf.linalg.eigvalsh)),
-    "complex": lambda: tf.complex(matrix, matrix) * 2,
+    "complex": lambda: tf.complex(matrix, matrix) * tf.complex(matrix, matrix),
     "inside": lambda: tf.nn.softmax(matrix @ tf.transpose(matrix)),
     "moves": lambda: tf.roll(matrix, 1, 0),
     "no floats": lambda: tf.strings.length("four"),

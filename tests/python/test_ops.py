@@ -5,11 +5,11 @@ import zlib
 
 import numpy as np
 import pytest
-from op_arguments import ARGUMENTS, Draw
-from stock import run_op
 
+from op_arguments import ARGUMENTS, Draw
 from samebits.op_report import read_ops
 from samebits.placement import count_calls
+from stock import run_op
 
 # Stock rounds 16-bit floats after every step, and we round once.
 TOLERANCES = {"float64": 1e-12, "float32": 2e-5, "float16": 1e-2, "bfloat16": 8e-2}

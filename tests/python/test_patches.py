@@ -3,8 +3,8 @@
 import subprocess
 
 import numpy as np
-from processes import our_lines, python
 
+from processes import our_lines, python
 from samebits import patches
 from samebits.placement import count_calls
 

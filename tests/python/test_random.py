@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from stock import evaluate
 
 from samebits import native
+from stock import evaluate
 
 FIVE_NORMALS = "tf.random.set_seed(1972); result = tf.random.normal([5]).numpy()"
 MILLION_NORMALS = "tf.random.set_seed(1972); result = tf.random.normal([1000000]).numpy()"

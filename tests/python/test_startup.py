@@ -5,7 +5,6 @@ import json
 import subprocess
 from pathlib import Path
 
-import pytest
 from processes import our_lines, python
 
 TENSORFLOW = Path(importlib.util.find_spec("tensorflow").origin).parent
@@ -96,8 +95,7 @@ def test_each_bad_setting_gets_one_line_with_the_choices():
 
 
 def test_another_tensorflow_version_stays_stock(tmp_path):
-    header = "include/tensorflow/core/public/release_version.h"
-    other = edited(header, "TF_MINOR_VERSION 21", "TF_MINOR_VERSION 22")
+    other = edited("tools/pip_package/setup.py", "_VERSION = '2.21.", "_VERSION = '2.22.")
     report, [line] = start(PYTHONPATH=overlay(tmp_path, other))
     assert (report["ours"], report["loaded"]) == (False, False)
     assert "TensorFlow 2.22.0 is not supported" in line and "pip install" in line
@@ -119,7 +117,8 @@ def test_tensorflow_metal_is_kept_from_loading(tmp_path):
     source = "extern int gone; int stand_in() { return gone; }"
     command = ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", plugins / "libmetal_plugin.so"]
     subprocess.run(command, input=source, text=True, check=True)
-    prelude = f"import site; site.getsitepackages = lambda *_: [{str(plugins.parent)!r}, {str(TENSORFLOW.parent)!r}]"
+    folders = [str(plugins.parent), str(TENSORFLOW.parent)]
+    prelude = f"import site; site.getsitepackages = lambda *_: {folders}"
 
     assert "gone" in python("-c", prelude + REPORT, SAMEBITS=0, status=1).stderr
     result = python("-c", prelude + REPORT)

@@ -1,14 +1,13 @@
 import pytest
+
 from pinned import AFTER_5_EPOCHS, AFTER_100_STEPS
 from processes import cpu_backends, workload
 
 pytestmark = pytest.mark.parametrize("name", AFTER_5_EPOCHS)
 
-# The reference back end uses no threads and is slow, so one count of them is enough for CI.
+# The reference back end takes half a minute. The conformance suite holds the others to it.
 CPU_SETTINGS = [
-    pytest.param(
-        backend, threads, marks=[pytest.mark.slow] if backend == "reference" and threads > 1 else []
-    )
+    pytest.param(backend, threads, marks=[pytest.mark.slow] if backend == "reference" else [])
     for backend in cpu_backends()
     for threads in (1, 2, 7)
 ]
@@ -31,6 +30,7 @@ def test_100_steps_on_the_cpu(name, backend, threads):
     assert report["weights_sha256"] == AFTER_100_STEPS[name]
 
 
+@pytest.mark.slow
 def test_5_epochs_agree_and_learn_as_well_as_stock(name):
     cpu, gpu = (workload(name, device, "--epochs", 5) for device in ("/CPU:0", "/GPU:0"))
     stock = workload(name, "/CPU:0", "--epochs", 5, SAMEBITS=0)

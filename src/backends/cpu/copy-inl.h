@@ -18,17 +18,29 @@ SAMEBITS_INLINE void transpose_four(float* to, int64_t to_stride, const float* f
   hn::StoreU(hn::InterleaveUpper(four, high_ac, high_bd), four, to + 3 * to_stride);
 }
 
+// Copies rows of at least one vector. A row's last vector overlaps the one before it.
+template <class Tag, class T>
+SAMEBITS_INLINE void copy_rows(Tag tag, T* to, int64_t to_stride, const T* from,
+                               const Block& block) {
+  const auto lanes = static_cast<int64_t>(hn::MaxLanes(tag));
+  const int64_t last = block.columns - lanes;
+  const int64_t from_stride = block.row_stride;
+  for (int64_t rows = block.rows; rows > 0; --rows, to += to_stride, from += from_stride) {
+    for (int64_t i = 0; i < last; i += lanes) hn::StoreU(hn::LoadU(tag, from + i), tag, to + i);
+    hn::StoreU(hn::LoadU(tag, from + last), tag, to + last);
+  }
+}
+
 template <class T>
 void copy_block(T* to, int64_t to_stride, const T* from, const Block& block) {
   const auto [rows, columns, row_stride, column_stride] = block;
   const hn::ScalableTag<T> tag;
-  if (column_stride == 1) {
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t i = 0; i < columns; i += hn::MaxLanes(tag)) {
-        const auto vector = load_some(tag, from + row * row_stride + i, columns - i);
-        store_some(vector, tag, to + row * to_stride + i, columns - i);
-      }
-    }
+  if (column_stride == 1 && columns >= static_cast<int64_t>(hn::MaxLanes(tag))) {
+    copy_rows(tag, to, to_stride, from, block);
+    return;
+  }
+  if (column_stride == 1 && columns * sizeof(T) >= 16) {
+    copy_rows(hn::Full128<T>(), to, to_stride, from, block);
     return;
   }
   int64_t done_rows = 0;

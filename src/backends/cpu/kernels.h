@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/cpu/axes.h"
 #include "core/primitives.h"
 
 namespace samebits::cpu {
@@ -36,12 +37,17 @@ struct ReduceKernels {
   void (*fold)(void* out, void* lanes, int64_t live, int64_t width, Lane identity);
 };
 
-// One span of a matrix product: `out` = left * right, with depth at most kDotSpan.
+// One span of a rectangle of a matrix product, written to `out`.
 struct Product {
   const void* left;
-  Block left_block;
   const void* right;
-  Block right_block;
+  const Axes& left_rows;
+  const Axes& left_depth;
+  const Axes& right_depth;
+  const Axes& right_columns;
+  Range rows;
+  Range depth;  // At most kDotSpan.
+  Range columns;
   void* out;
   int64_t out_stride;
 };
@@ -51,6 +57,8 @@ struct DotKernels {
   int64_t tile_columns;
   int64_t scratch_bytes;
   void (*multiply)(const Product& product, void* scratch);
+  // Here each element of all three matrices is `lanes` neighbouring numbers, one for each batch.
+  void (*multiply_lanes)(const Product& product, int64_t lanes);
   // Adds a later span's results to the totals.
   void (*add_span)(void* totals, const void* span, int64_t count);
 };

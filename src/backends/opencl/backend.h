@@ -47,7 +47,7 @@ class OpenClBackend final : public Backend {
     SmallVector<Macro, 12> macros = {};
     SmallVector<Argument, 8> arguments = {};
     SmallVector<const Binding*, 3> bindings = {};
-    SmallVector<Function, 1> functions = {};  // Of float32, that the file itself calls.
+    SmallVector<Function, 2> functions = {};  // Of float32, that the file itself calls.
     std::string (*more_source)() = nullptr;   // Comes before the file.
     int64_t groups = 0;
     int64_t group_size = 0;
@@ -59,6 +59,9 @@ class OpenClBackend final : public Backend {
     return {true, view.base, view.offset * size_of(view.dtype)};
   }
   void run(const Kernel& kernel);
+  // The two ways to do a dot. `output` has `pieces` times its batches; see kernels/dot.cl.
+  void multiply_tiles(const Dot& dot, int64_t pieces, const Binding& output);
+  void multiply_chains(const Dot& dot, int64_t pieces, const Binding& output);
 
   const DeviceInfo info_;
   const bool cpu_tiles_;

@@ -46,7 +46,7 @@ std::string function_name(Function function, DType type) {
   return text(info(function).name, '_', lane_type_name(type));
 }
 
-Binding::Binding(std::string name, const Expression& expression, std::initializer_list<Dims> groups,
+Binding::Binding(std::string name, const Expression& expression, std::span<const Dims> groups,
                  const Reduce* reduce)
     : name_(std::move(name)),
       expression_(expression),
@@ -72,15 +72,29 @@ Binding::Binding(std::string name, const Expression& expression, std::initialize
   }
 }
 
+int64_t Binding::take_steps(int group, int64_t most) {
+  stepped_group_ = group;
+  if (bounds_[group + 1] - bounds_[group] < 2) return most;
+  const int64_t extent = layout_.shape[bounds_[group + 1] - 1];
+  return std::min(most, extent & -extent);
+}
+
+bool Binding::is_dense(int group) const {
+  return !views_.empty() && bounds_[group + 1] > bounds_[group] &&
+         layout_.strides[0][bounds_[group + 1] - 1] == 1;
+}
+
 Binding::Pattern Binding::pattern(int view, int group) const {
   if (layout_.is_uniform(view, bounds_[group], bounds_[group + 1])) return Pattern::kUniform;
-  return layout_.is_contiguous(view, bounds_[group], bounds_[group + 1]) ? Pattern::kDense
-                                                                         : Pattern::kStrided;
+  if (layout_.is_contiguous(view, bounds_[group], bounds_[group + 1])) return Pattern::kDense;
+  const bool has_runs =
+      group == stepped_group_ && layout_.strides[view][bounds_[group + 1] - 1] == 1;
+  return has_runs ? Pattern::kRuns : Pattern::kStrided;
 }
 
 bool Binding::is_strided(int group) const {
   for (int view = 0; view < views_.size(); ++view) {
-    if (pattern(view, group) == Pattern::kStrided) return true;
+    if (has_strides(view, group)) return true;
   }
   return false;
 }
@@ -114,7 +128,7 @@ SmallVector<Binding::Parameter, 32> Binding::parameters() const {
     for (int axis = bounds_[group]; axis < bounds_[group + 1]; ++axis) {
       if (axis > bounds_[group]) number(layout_.shape[axis], 'n', 0, axis);
       for (int view = 0; view < views_.size(); ++view) {
-        if (pattern(view, group) == Pattern::kStrided) {
+        if (has_strides(view, group)) {
           number(layout_.strides[view][axis], 's', view, axis);
         }
       }
@@ -130,8 +144,9 @@ SmallVector<Binding::Parameter, 32> Binding::parameters() const {
 
 void Binding::add_to(Launch& launch) const {
   std::string& key = launch.key;
-  append_bytes(key, std::array{expression_.nodes().size(), expression_.stores().size(),
-                               views_.size(), expression_.yielded(), window_count(reduce_)});
+  append_bytes(key,
+               std::array{expression_.nodes().size(), expression_.stores().size(), views_.size(),
+                          expression_.yielded(), window_count(reduce_), stepped_group_});
   for (const Node& node : expression_.nodes()) {
     key += {static_cast<char>(node.kind), static_cast<char>(node.type),
             static_cast<char>(node.function)};
@@ -160,10 +175,15 @@ void Binding::list_functions(std::set<Function>& functions) const {
 std::string Binding::offset_source(int view) const {
   std::string sum = has_memory(view) ? "0" : text(name_, "_o", view, "_0");
   for (int group = 0; group < group_count(); ++group) {
-    if (pattern(view, group) == Pattern::kDense) sum += text(" + i", group);
-    if (pattern(view, group) != Pattern::kStrided) continue;
+    const char* step = group == stepped_group_ ? " + step" : "";
+    if (pattern(view, group) == Pattern::kDense) sum += text(" + i", group, step);
+    if (!has_strides(view, group)) continue;
     for (int axis = bounds_[group]; axis < bounds_[group + 1]; ++axis) {
-      sum += text(" + c", axis, " * (index_t)", name_, "_s", view, '_', axis);
+      const bool is_last = axis + 1 == bounds_[group + 1];
+      sum += text(" + (c", axis, is_last ? step : "", ')');
+      if (!is_last || pattern(view, group) == Pattern::kStrided) {
+        sum += text(" * (index_t)", name_, "_s", view, '_', axis);
+      }
     }
   }
   return sum;
@@ -258,6 +278,10 @@ std::string Binding::source() const {
   for (int group = 0; group < group_count(); ++group) {
     indices += text(group == 0 ? "" : ", ", 'i', group);
     typed_indices += text(group == 0 ? "" : ", ", "index_t i", group);
+  }
+  if (stepped_group_ >= 0) {
+    indices += ", step";
+    typed_indices += ", int step";
   }
   for (const Node& node : expression_.nodes()) {
     if (node.kind != NodeKind::kResult) continue;

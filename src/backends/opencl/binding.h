@@ -5,7 +5,9 @@
 // addresses are arguments, so one program serves every shape.
 #pragma once
 
+#include <array>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,8 +26,17 @@ std::string function_name(Function function, DType type);
 class Binding {
  public:
   // Where `reduce` has padding, the function reads nothing and gives the identity.
-  Binding(std::string name, const Expression& expression, std::initializer_list<Dims> groups,
+  Binding(std::string name, const Expression& expression, std::span<const Dims> groups,
           const Reduce* reduce = nullptr);
+  // With all axes as one group.
+  Binding(std::string name, const Expression& expression)
+      : Binding(std::move(name), expression, std::array{axis_range(0, expression.shape().size())}) {
+  }
+
+  // Gives the function one more index, a step below the returned count, which is added to the
+  // group's. That must be a multiple of the count, so that neighbouring calls share their
+  // divisions. The count is the largest power of two up to `most` for which this works.
+  int64_t take_steps(int group, int64_t most);
 
   // Appends the binding's share of the key and the arguments.
   void add_to(Launch& launch) const;
@@ -34,10 +45,11 @@ class Binding {
   void list_functions(std::set<Function>& functions) const;
   bool needs_wide_indices() const;
   // Whether neighbours in the group are neighbours in the memory of the first view.
-  bool is_dense(int group) const { return !views_.empty() && pattern(0, group) == Pattern::kDense; }
+  bool is_dense(int group) const;
 
  private:
-  enum class Pattern : char { kUniform = 'u', kDense = 'd', kStrided = 's' };
+  // kRuns is strided, but dense along the last loop.
+  enum class Pattern : char { kUniform, kDense, kRuns, kStrided };
 
   struct Parameter {
     Argument argument;
@@ -48,6 +60,7 @@ class Binding {
 
   int group_count() const { return bounds_.size() - 1; }
   Pattern pattern(int view, int group) const;
+  bool has_strides(int view, int group) const { return pattern(view, group) >= Pattern::kRuns; }
   bool is_strided(int group) const;
   bool has_memory(int view) const { return has_memory_[view]; }
   SmallVector<Parameter, 32> parameters() const;
@@ -65,6 +78,7 @@ class Binding {
   Layout layout_;
   // Group g has loops [bounds_[g], bounds_[g + 1]).
   SmallVector<int, 4> bounds_ = {0};
+  int stepped_group_ = -1;
 };
 
 }  // namespace samebits::opencl

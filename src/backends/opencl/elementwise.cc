@@ -6,7 +6,7 @@ namespace samebits::opencl {
 void OpenClBackend::elementwise(const Expression& expression) {
   const int64_t count = element_count(expression.shape());
   if (count == 0) return;
-  const Binding body("BODY", expression, {axis_range(0, expression.shape().size())});
+  const Binding body("BODY", expression);
   run({.name = "elementwise",
        .source = kElementwiseSource,
        .arguments = {number(count)},

@@ -7,7 +7,7 @@ namespace samebits::opencl {
 void OpenClBackend::random(const Random& random) {
   const int64_t count = random.output.shape()[0];
   if (count == 0) return;
-  const Binding output("OUTPUT", random.output, {{0}});
+  const Binding output("OUTPUT", random.output);
   run({.name = "random",
        .source = kRandomSource,
        .macros = {{"NORMAL", random.distribution == Distribution::kNormal ? "1" : "0"}},

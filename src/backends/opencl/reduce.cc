@@ -18,10 +18,10 @@ void OpenClBackend::reduce(const Reduce& reduce) {
   // Neighbouring work-items must read neighbouring memory, be that terms or outputs.
   const bool across_outputs = reduce.parallel_axis() >= 0;
   const int64_t lane_items = across_outputs ? 8 : numerics::kSumLanes;
-  const Binding input("INPUT", reduce.input, {reduce.kept_axes(), reduce.axes}, &reduce);
+  const Binding input("INPUT", reduce.input, std::array{reduce.kept_axes(), reduce.axes}, &reduce);
 
   const auto reduce_chunks = [&](const Expression& results) {
-    const Binding output("OUTPUT", results, {axis_range(0, results.shape().size())});
+    const Binding output("OUTPUT", results);
     Kernel kernel{.name = "reduce",
                   .source = kReduceSource,
                   .macros = {{"LANE", std::string(lane_type_name(type))},

@@ -11,6 +11,8 @@ extern const std::string_view kIntegersSource;
 extern const std::string_view kElementwiseSource;
 extern const std::string_view kReduceSource;
 extern const std::string_view kDotSource;
+extern const std::string_view kChainsSource;
+extern const std::string_view kSpansSource;
 extern const std::string_view kGatherSource;
 extern const std::string_view kRandomSource;
 

@@ -29,34 +29,33 @@ T dot_product(const T* left, const T* right, int64_t depth) {
   return numerics::canonical_total(total);
 }
 
-// One matrix of the batch, with k running fastest. `k_axis` is 0 or 1.
-template <class T>
-std::vector<T> read_matrix(const Expression& operand, const Dims& batch, int k_axis) {
-  const Dims& shape = operand.shape();
-  const int rank = batch.size();
-  std::vector<T> values;
-  Dims at = batch;
-  at.resize(rank + 2, 0);
-  for_each_position({shape[rank + 1 - k_axis], shape[rank + k_axis]}, [&](const Dims& element) {
-    at[rank + 1 - k_axis] = element[0];
-    at[rank + k_axis] = element[1];
-    values.push_back(from_lane<T>(evaluate(operand, at)));
-  });
-  return values;
+Dims joined(Dims first, const Dims& second, const Dims& third) {
+  first.append(second);
+  first.append(third);
+  return first;
 }
 
 template <class T>
 void multiply_matrices(const Dot& dot) {
-  const int64_t depth = dot.depth();
-  for_each_position(dot.output.shape().part(0, dot.batch_rank()), [&](const Dims& batch) {
-    const std::vector<T> left = read_matrix<T>(dot.left, batch, 1);
-    const std::vector<T> right = read_matrix<T>(dot.right, batch, 0);
-    for_each_position({dot.rows(), dot.columns()}, [&](const Dims& element) {
-      const T product =
-          dot_product(left.data() + element[0] * depth, right.data() + element[1] * depth, depth);
-      Dims at = batch;
-      at.append(element);
-      evaluate(dot.output, at, to_lane(product));
+  const int64_t depth = element_count(dot.depth_shape());
+  for_each_position(dot.batch_shape(), [&](const Dims& batch) {
+    std::vector<T> right;  // With k running fastest.
+    for_each_position(dot.column_shape(), [&](const Dims& column) {
+      for_each_position(dot.depth_shape(), [&](const Dims& k) {
+        right.push_back(from_lane<T>(evaluate(dot.right, joined(batch, k, column))));
+      });
+    });
+    for_each_position(dot.row_shape(), [&](const Dims& row) {
+      std::vector<T> left;
+      for_each_position(dot.depth_shape(), [&](const Dims& k) {
+        left.push_back(from_lane<T>(evaluate(dot.left, joined(batch, row, k))));
+      });
+      const T* factors = right.data();
+      for_each_position(dot.column_shape(), [&](const Dims& column) {
+        evaluate(dot.output, joined(batch, row, column),
+                 to_lane(dot_product(left.data(), factors, depth)));
+        factors += depth;
+      });
     });
   });
 }

@@ -49,6 +49,43 @@ TEST(Dot, RandomShapesAndLayouts) {
   });
 }
 
+// Groups of up to three axes, or none, whose strides overlap as a convolution's do.
+TEST(Dot, GroupsOfOverlappingAxes) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const DType dtype = c.float_dtype();
+    const bool along_batch = c.one_in(3);
+    const bool is_deep = c.one_in(5);
+    const int64_t most = plan().small ? 6 : 40;
+    Dims batch = c.any_shape(1, 3);
+    if (along_batch) batch.push_back(c.between(2, plan().small ? 9 : 80));
+    const Dims rows = c.any_shape(3, is_deep ? 4 : most);
+    const Dims depth = is_deep ? Dims{c.between(4, 9), 65, 16} : c.any_shape(3, 10 * most);
+    const Dims columns = c.any_shape(2, is_deep || along_batch ? 5 : most);
+    const auto shape = [&](const Dims& first, const Dims& second) {
+      Dims whole = batch;
+      whole.append(first);
+      whole.append(second);
+      return whole;
+    };
+    const int lowest = c.one_in(3) ? -130 : -4;
+    const auto input = [&](const Dims& extents) {
+      Dims strides;
+      int64_t size = 1;
+      for (int axis = 0; axis < extents.size(); ++axis) {
+        strides.push_back(along_batch && axis + 1 == batch.size() ? 1 : c.pick(Dims{1, 1, 3, 16}));
+        size += extents[axis] * strides.back();
+      }
+      c.note(extents, " with strides ", strides);
+      return Expression::reading(
+          {dtype, c.dense(dtype, {size}, c.moderate(dtype, size, lowest)).base, extents, strides});
+    };
+    const Expression left = input(shape(rows, depth));
+    const Expression right = input(shape(depth, columns));
+    c.backend().dot({left, right, Expression::writing(c.output(dtype, shape(rows, columns))),
+                     rows.size(), depth.size(), columns.size()});
+  });
+}
+
 TEST(Dot, DepthsAroundTheBlockAndTheSpan) {
   hold_to_reference(plan().cases / 2 + 1, [](Case& c) {
     const Dims depths = plan().small ? Dims{256, 256, 512, 4096} : Dims{256, 512, 4096, 4352, 8192};

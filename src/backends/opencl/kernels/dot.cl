@@ -2,8 +2,10 @@
 //
 // A work-group of ITEMS_DOWN by ITEMS_ACROSS computes one tile of the output, and each work-item
 // keeps ROWS by VECTORS vectors of WIDTH floats in registers. Both operands pass through local
-// memory TILE_DEPTH terms at a time, each work-item fetching RUN neighbouring elements at once.
-// LEVELS is 1 if the depth is one block, 2 if it is one span, and otherwise 3.
+// memory TILE_DEPTH terms at a time, each work-item fetching a run of neighbouring elements at once.
+// LEVELS is 1 if a work-group's depth is one block, 2 if it is one span, and otherwise 3.
+//
+// The depth may be cut into `pieces` of one span. Each is then a batch of the output of its own.
 
 #define BLOCK 256
 #define SPAN 4096
@@ -31,22 +33,22 @@ INLINE floats add_sums(floats a, floats b) { return zero_below(a + b, 0x00800000
 INLINE int is_risky(float x) { return (TO_BITS(x) & 0x7FFFFFFFu) - 1u < (88u << 23) - 1u; }
 
 // Fills tile[k][x] from READ(x, k), with zeros beyond the matrix. Runs follow the operand's memory.
-#define FETCH(tile, READ, EXTENT, first, size, ALONG_K)                       \
+#define FETCH(tile, READ, EXTENT, first, size, ALONG_K, RUN)                  \
   for (int e = ITEM * RUN; e < EXTENT * TILE_DEPTH; e += GROUP_SIZE * RUN) {  \
     const int x = ALONG_K ? e / TILE_DEPTH : e % EXTENT;                      \
     const int k = ALONG_K ? e % TILE_DEPTH : e / EXTENT;                      \
     const index_t x_left = (index_t)size - first - x;                         \
-    const index_t k_left = (index_t)depth - start - k;                        \
+    const index_t k_left = end - start - k;                                   \
     const index_t inside =                                                    \
         ALONG_K ? (x_left > 0 ? k_left : 0) : (k_left > 0 ? x_left : 0);      \
     float values[RUN];                                                        \
     if (inside >= RUN) {                                                      \
       _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                       \
-        values[i] = READ(first + x + !ALONG_K * i, start + k + ALONG_K * i);  \
+        values[i] = READ(first + x, start + k, i);                            \
       }                                                                       \
     } else {                                                                  \
       _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                       \
-        values[i] = i < inside ? READ(first + x + !ALONG_K * i, start + k + ALONG_K * i) : 0.0f; \
+        values[i] = i < inside ? READ(first + x, start + k, i) : 0.0f;        \
       }                                                                       \
     }                                                                         \
     _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                         \
@@ -56,8 +58,8 @@ INLINE int is_risky(float x) { return (TO_BITS(x) & 0x7FFFFFFFu) - 1u < (88u << 
     }                                                                         \
   }
 
-#define READ_LEFT(row, k) LEFT(batch, row, k)
-#define READ_RIGHT(column, k) RIGHT(batch, k, column)
+#define READ_LEFT(row, k, step) LEFT(batch, row, k, step)
+#define READ_RIGHT(column, k, step) RIGHT(batch, k, column, step)
 
 #define MULTIPLY_TILES(SETTLE)                                                              \
   for (int k = 0; k < TILE_DEPTH; ++k) {                                                    \
@@ -71,7 +73,7 @@ INLINE int is_risky(float x) { return (TO_BITS(x) & 0x7FFFFFFFu) - 1u < (88u << 
 #define AS_IT_IS(x) (x)
 #define BY_RULE_4(x) zero_below(x, 0x00800001u)
 
-KERNEL void run(long rows, long columns,
+KERNEL void run(long pieces, long rows, long columns,
                 long depth LEFT_PARAMETERS RIGHT_PARAMETERS OUTPUT_PARAMETERS) {
   // The padding spreads a column's writes over the memory banks.
   LOCAL float left[TILE_DEPTH][TILE_ROWS + 4] __attribute__((aligned(64)));
@@ -80,7 +82,10 @@ KERNEL void run(long rows, long columns,
 
   const index_t tiles_across = ((index_t)columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
   const index_t tiles_down = ((index_t)rows + TILE_ROWS - 1) / TILE_ROWS;
-  const index_t batch = GROUP / tiles_across / tiles_down;
+  const index_t matrix = GROUP / tiles_across / tiles_down;
+  const index_t batch = matrix / (index_t)pieces;
+  const index_t begin = (matrix - batch * (index_t)pieces) * SPAN;
+  const index_t end = pieces == 1 ? (index_t)depth : (index_t)minimum_long(depth, (long)begin + SPAN);
   const index_t first_row = GROUP / tiles_across % tiles_down * TILE_ROWS;
   const index_t first_column = GROUP % tiles_across * TILE_COLUMNS;
   const int down = ITEM / ITEMS_ACROSS;
@@ -98,12 +103,12 @@ KERNEL void run(long rows, long columns,
 #endif
   if (ITEM == 0) risky_step = 0;
 
-  for (index_t start = 0; start < (index_t)depth; start += TILE_DEPTH) {
+  for (index_t start = begin; start < end; start += TILE_DEPTH) {
     const int step = (int)(start / TILE_DEPTH) + 1;
     BARRIER();
     int risky = 0;
-    FETCH(left, READ_LEFT, TILE_ROWS, first_row, rows, LEFT_ALONG_K)
-    FETCH(right, READ_RIGHT, TILE_COLUMNS, first_column, columns, RIGHT_ALONG_K)
+    FETCH(left, READ_LEFT, TILE_ROWS, first_row, rows, LEFT_ALONG_K, LEFT_RUN)
+    FETCH(right, READ_RIGHT, TILE_COLUMNS, first_column, columns, RIGHT_ALONG_K, RIGHT_RUN)
     if (risky) ATOMIC_MAXIMUM(&risky_step, step);
     BARRIER();
 
@@ -113,7 +118,7 @@ KERNEL void run(long rows, long columns,
       MULTIPLY_TILES(AS_IT_IS)
     }
 #if LEVELS > 1
-    const int is_last = start + TILE_DEPTH >= (index_t)depth;
+    const int is_last = start + TILE_DEPTH >= end;
     if ((start + TILE_DEPTH) % BLOCK == 0 || is_last) {
       EACH_VECTOR(span[r][v] = add_sums(span[r][v], block[r][v]); block[r][v] = 0.0f)
     }
@@ -140,7 +145,7 @@ KERNEL void run(long rows, long columns,
       const index_t column = first_column + (v * ITEMS_ACROSS + across) * WIDTH;
       for (int i = 0; i < WIDTH; ++i) {
         if (row < (index_t)rows && column + i < (index_t)columns) {
-          OUTPUT(batch, row, column + i, canonical_total(results[(r * VECTORS + v) * WIDTH + i]));
+          OUTPUT(matrix, row, column + i, canonical_total(results[(r * VECTORS + v) * WIDTH + i]));
         }
       }
     }
