@@ -17,7 +17,8 @@ GPU := $(or $(SAMEBITS_GPU),opencl:pocl)
 CONFORMANCE := samebits-conformance --gtest_brief=1
 HIGHWAY = -DSAMEBITS_HIGHWAY_DIR=$(abspath $(wildcard .venv/lib/*/site-packages/tensorflow/include/external/com_google_highway))
 # With the limits of Apple's GPUs.
-OCLGRIND := oclgrind --data-races --uniform-writes --check-api --max-wgsize 256 \
+OCLGRIND := SAMEBITS_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so \
+	oclgrind --data-races --uniform-writes --check-api --max-wgsize 256 \
 	--local-mem-size 32768 --log build/oclgrind.log
 
 .PHONY: demo test test-slow test-targets test-exhaustive test-macos bench lint docs clean install \
@@ -35,6 +36,8 @@ install: .venv/installed
 	@test -n "$(PYTHON)" || { echo "samebits needs Python 3.11 to 3.13; set PYTHON=." >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) -r requirements-dev.txt
+	@# It would bring TensorFlow's CUDA build with it.
+	$(PIP) --no-deps tf-keras==2.21.0
 	@touch $@
 
 .venv/installed: .venv/requirements $(SOURCES)

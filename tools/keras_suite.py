@@ -72,6 +72,9 @@ def fetch() -> None:
         subprocess.run([*pip, *download, "--dest", str(BUILD)], check=True)
         with tarfile.open(BUILD / f"keras-{VERSION}.tar.gz") as archive:
             archive.extractall(BUILD, filter="data")
+        # As Keras's own build does, make api/ the root of the package.
+        for entry in (SOURCE / "keras/api").iterdir():
+            entry.rename(SOURCE / "keras" / entry.name)
     if not (BUILD / "packages").exists():
         target = f"--target={BUILD / 'packages'}"
         subprocess.run([*pip, "install", "--no-deps", target, *PACKAGES], check=True)
@@ -85,9 +88,7 @@ def run_share(side: str, share: str) -> None:
         "KERAS_BACKEND": "tensorflow",
         "KERAS_SUITE_SIDE": side,
         "KERAS_SUITE_SHARE": share,
-        "PYTHONPATH": os.pathsep.join(
-            map(str, [SOURCE, BUILD / "packages", Path(__file__).parent])
-        ),
+        "PYTHONPATH": f"{SOURCE}:{BUILD / 'packages'}:{Path(__file__).parent}",
         "TF_CPP_MIN_LOG_LEVEL": "3",
     }
     command = [sys.executable, "-m", "pytest", "-p", "keras_suite", "-o", "addopts=", "-qs"]
@@ -107,7 +108,8 @@ def report() -> bool:
     expected = [test for test, outcome in stock.items() if outcome == "passed"]
     failures = [test for test in expected if gpu.get(test) != "passed"]
     for test in failures:
-        print(f"{test}: {gpu.get(test, 'not run')[:200]}")
+        if test in gpu:
+            print(f"{test}: {gpu[test][:200]}")
     totals, lost = (Counter(test.split("/")[2] for test in tests) for tests in (expected, failures))
     for suite in SUITES:
         print(f"{suite:13} {totals[suite] - lost[suite]:6} of {totals[suite]:6}")

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from samebits import installation, native
+from samebits import datasets, installation, native
 from samebits.importing import after_import
 from samebits.messages import tell_once
 from samebits.settings import read_settings
@@ -47,6 +47,23 @@ def _never(original: Function) -> Function:
     return lambda *arguments, **keywords: False
 
 
+def _is_keras_convolution(function: object) -> bool:
+    module = str(getattr(function, "__module__", ""))
+    name = str(getattr(function, "__qualname__", ""))
+    return module.startswith(("keras.", "tf_keras.")) and "conv" in name.lower()
+
+
+def _without_xla_attributes(load: Function) -> Function:
+    def replacement(library: Any, *arguments: Any, **keywords: Any) -> Any:
+        for function in library.function:
+            for holder in (function, *function.node_def):
+                if "_XlaMustCompile" in holder.attr:
+                    del holder.attr["_XlaMustCompile"]
+        return load(library, *arguments, **keywords)
+
+    return replacement
+
+
 def _without_xla(initialise: Function) -> Function:
     signature = inspect.signature(initialise)
 
@@ -54,10 +71,12 @@ def _without_xla(initialise: Function) -> Function:
         bound = signature.bind(*arguments, **keywords)
         if bound.arguments.get("jit_compile"):
             bound.arguments["jit_compile"] = False
-            tell_once(
-                "warning: jit_compile=True is ignored, since XLA would bypass the contract; "
-                "the function runs without it"
-            )
+            # Keras asks for XLA by itself, where stock lacks a convolution that we have.
+            if not _is_keras_convolution(bound.arguments.get("python_function")):
+                tell_once(
+                    "warning: jit_compile=True is ignored, since XLA would bypass the contract; "
+                    "the function runs without it"
+                )
         initialise(*bound.args, **bound.kwargs)
 
     return replacement
@@ -141,3 +160,23 @@ def avoid_xla_and_cudnn() -> None:
         _never,
         "recurrent layers may ask for cuDNN",
     )
+    replace(
+        "tensorflow.python.saved_model.function_deserialization",
+        "load_function_def_library",
+        _without_xla_attributes,
+        "a loaded model may ask for XLA",
+    )
+    replace(
+        "tf_keras.src.layers.rnn.gru_lstm_utils",
+        "is_cudnn_supported_inputs",
+        _never,
+        "recurrent layers may ask for cuDNN",
+    )
+    replace("tf_keras.src.utils.tf_utils", "can_jit_compile", _never, "Keras may ask for XLA")
+
+
+def keep_datasets_in_order() -> None:
+    """Elements that are mapped in parallel would race for random streams and variables."""
+    for name, serial_name in datasets.SERIAL_OPS.items():
+        make = functools.partial(datasets.serial_if_needed, serial_name)
+        replace(datasets.MODULE, name, make, "a seeded input pipeline may not repeat")

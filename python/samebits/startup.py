@@ -45,6 +45,7 @@ def _start(settings: Settings, owns_gpu: bool, query: native.DeviceQuery | None)
     _active = True
     atexit.register(native.call, "drain")
     patches.avoid_xla_and_cudnn()
+    patches.keep_datasets_in_order()
     if not owns_gpu:
         tell_once(installation.CUDA_BUILD)
     # The library opens devices only when they are first used, and would say the same then.

@@ -32,6 +32,9 @@ class Backend {
   virtual void reduce(const Reduce& reduce) = 0;
   virtual void dot(const Dot& dot) = 0;
   virtual void gather(const Gather& gather) = 0;
+  virtual void scatter(const Scatter& scatter) = 0;
+  virtual void sort(const Sort& sort) = 0;
+  virtual void scan(const Scan& scan) = 0;
   virtual void random(const Random& random) = 0;
   // Between views of one shape and element size. It changes no bit.
   virtual void copy(const View& from, const View& to) = 0;
@@ -52,11 +55,18 @@ class HostBackend : public Backend {
 class Array {
  public:
   Array(Backend& backend, DType dtype, const Dims& shape);
+  Array(Backend& backend, DType dtype, const Dims& shape, const void* host)
+      : Array(backend, dtype, shape) {
+    upload(host);
+  }
   Array(const Array&) = delete;
   Array& operator=(const Array&) = delete;
   ~Array() { backend_.release(view_.base); }
 
   const View& view() const { return view_; }
+  void upload(const void* host) const {
+    backend_.upload(view_.base, host, view_.count() * size_of(view_.dtype));
+  }
 
  private:
   Backend& backend_;

@@ -33,6 +33,22 @@ Value Expression::load(const View& view) {
   return leaf(NodeKind::kLoad, view.dtype, views_.size() - 1);
 }
 
+Value Expression::lookup(const View& table, Value offset) {
+  ensure(offset.type == DType::kInt64, "an offset cannot be ", offset.type);
+  views_.push_back({table.dtype, table.base, shape_, Dims(shape_.size(), 0), table.offset});
+  const Value element = combine(NodeKind::kLookup, compute_type(table.dtype), {offset});
+  nodes_.back().payload = views_.size() - 1;
+  return element;
+}
+
+Value Expression::lookup_clamped(const View& table, Value offset) {
+  if (table.count() == 0) return constant(table.dtype, 0);
+  const Value last = parameter(offset.type, table.count() - 1);
+  const Value above =
+      combine(NodeKind::kCall, offset.type, {offset, constant(offset.type, 0)}, Function::kMaximum);
+  return lookup(table, combine(NodeKind::kCall, offset.type, {above, last}, Function::kMinimum));
+}
+
 Value Expression::index(DType type, const Dims& strides, int64_t start) {
   ensure(type == DType::kInt32 || type == DType::kInt64, "an index cannot be ", type);
   views_.push_back({type, nullptr, shape_, strides, start});

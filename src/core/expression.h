@@ -42,6 +42,7 @@ Lane lane_of(DType dtype, Number value) {
 
 enum class NodeKind : uint8_t {
   kLoad,       // Reads view `payload`, widened to its compute type.
+  kLookup,     // Reads view `payload` at the element offset in operand 0, an int64.
   kIndex,      // The element offset of view `payload`, which has no memory.
   kConstant,   // The lane `payload`, compiled into GPU programs.
   kParameter,  // The lane `payload`, passed to GPU programs, so a new value costs no build.
@@ -94,6 +95,10 @@ class Expression {
 
   // `view` is broadcast to the expression's shape.
   Value load(const View& view);
+  // The element at `offset`, an int64, in a row-major table. It must be inside.
+  Value lookup(const View& table, Value offset);
+  // Likewise, but an offset outside the table gives the nearest element, and an empty table zero.
+  Value lookup_clamped(const View& table, Value offset);
   // start + the sum of position[axis] * strides[axis], as int32 or int64.
   Value index(DType type, const Dims& strides, int64_t start = 0);
   Value coordinate(DType type, int axis);

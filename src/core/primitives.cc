@@ -22,7 +22,7 @@ int Reduce::parallel_axis() const {
   while (axis >= 0 && (shape[axis] == 1 || axes.contains(axis))) --axis;
   if (axis < 0 || term_count() < numerics::kSumLanes || !windows.empty()) return axis;
   for (const View& view : input.views()) {
-    if (view.base == nullptr) continue;
+    if (view.base == nullptr || view.strides == Dims(shape.size(), 0)) continue;
     // Follow the first input through memory.
     const auto finer = [&](int64_t other) {
       return shape[other] > 1 && std::abs(view.strides[other]) < std::abs(view.strides[axis]);
@@ -32,8 +32,7 @@ int Reduce::parallel_axis() const {
   return -1;
 }
 
-Lane Reduce::identity() const {
-  const DType type = input.yielded_type();
+Lane identity_of(Function function, DType type) {
   if (function == Function::kAdd) return 0;
   if (function == Function::kMultiply) return lane_of(type, 1);
   ensure(function == Function::kMaximum || function == Function::kMinimum, "cannot reduce by ",

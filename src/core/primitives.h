@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/expression.h"
 
@@ -27,6 +28,9 @@ struct Window {
   }
 };
 
+// What leaves a value unchanged under kAdd, kMultiply, kMaximum or kMinimum.
+Lane identity_of(Function function, DType type);
+
 struct Reduce {
   Function function;  // kAdd, kMultiply, kMaximum or kMinimum.
   Dims axes;          // Rising.
@@ -36,7 +40,7 @@ struct Reduce {
 
   int64_t term_count() const;
   Dims kept_axes() const;
-  Lane identity() const;
+  Lane identity() const { return identity_of(function, input.yielded_type()); }
   // The last kept axis of an extent above 1, if neighbouring outputs rather than neighbouring
   // terms are the better thing to compute side by side; else -1.
   int parallel_axis() const;
@@ -82,12 +86,36 @@ struct Gather {
   FaultMessage fault_message;  // Gets the position in `indices`. A bad index gives zeros.
 };
 
+// Joins update [p, i] into target [indices[p], i], for p in rising order. A slot is rounded to its
+// storage type once, after its last update. An index outside the target is passed over.
+struct Scatter {
+  std::optional<Function> function;  // Without one, the update replaces what is there.
+  View target;                       // Row-major [slots, width].
+  View indices;                      // Row-major int64 [count].
+  View updates;                      // [count, width]
+};
+
+// The positions that put each row of keys in rising order. Equal keys keep their order.
+struct Sort {
+  View keys;   // Row-major int32 or int64 [rows, count].
+  View order;  // Row-major int64 [rows, at most count]: the first so many positions.
+};
+
+// In place, each element becomes the join of itself and those before it in its chunk of
+// kScanChunk, taken in order.
+struct Scan {
+  Function function;  // As for Reduce.
+  View lanes;         // Row-major [outer, count, inner], of a compute type.
+};
+
 enum class Distribution : uint8_t {
   kBits,    // The result is the stream's next word, as int32.
   kNormal,  // The result is a float32 normal draw.
+  kTruncatedNormal,
 };
 
-// Element i comes from word i mod 4 of Philox at counter + i / 4.
+// Element i comes from word i mod 4 of Philox at counter + i / 4. Each four truncated normals
+// are the first to pass among the normals of their own stretch of counters.
 struct Random {
   Distribution distribution;
   // In the back end's memory, so that a seed computed on a GPU need not visit the host.

@@ -9,11 +9,10 @@ Value convert(Value x, DType type) {
 
 // Folds an integer's low bits into one sticky bit, so that it converts to float32 exactly and the
 // rounding to bfloat16 is the only one.
-Value round_to_odd(Value integer) {
-  const Value x = integer.type == DType::kUint64 ? integer : convert(integer, DType::kInt64);
+Value round_to_odd(Value x) {
   const Value size = x.type == DType::kUint64 ? x : select(x < 0, x ^ -1, x);
   Value dropped = like(x, 0);
-  for (int bits = 24; bits <= 60; bits += 12) {
+  for (int bits = 24; bits < 8 * size_of(x.type); bits += 12) {
     dropped =
         select(size >= (int64_t{1} << bits), like(x, (int64_t{1} << (bits - 11)) - 1), dropped);
   }

@@ -55,6 +55,28 @@ View View::sliced(int axis, int64_t first, int64_t extent, int64_t step) const {
   return result;
 }
 
+View View::inside(const Dims& first, const Dims& extents) const {
+  View result = *this;
+  result.shape = extents;
+  if (!extents.contains(0)) result.offset += offset_at(strides, first);
+  return result;
+}
+
+View View::moved(int from, int to) const {
+  Dims order = axis_range(0, rank());
+  order.erase(from);
+  order.insert(to, from);
+  return permuted(order);
+}
+
+View View::split(int axis, int64_t parts) const {
+  View result = expanded(axis);
+  result.shape[axis] = parts;
+  result.shape[axis + 1] = parts == 0 ? 0 : shape[axis] / parts;
+  result.strides[axis] = result.shape[axis + 1] * strides[axis];
+  return result;
+}
+
 View View::expanded(int axis) const {
   View result = *this;
   result.shape.insert(axis, 1);

@@ -36,6 +36,12 @@ struct View {
   // With the last two axes swapped.
   View transposed() const;
   View sliced(int axis, int64_t first, int64_t extent, int64_t step = 1) const;
+  // The block of `extents` that starts at `first`, or at 0 on the axes that `first` lacks.
+  View inside(const Dims& first, const Dims& extents) const;
+  // With axis `from` taken out and put back as axis `to`.
+  View moved(int from, int to) const;
+  // With an axis as two, the first of extent `parts`.
+  View split(int axis, int64_t parts) const;
   // With a new axis of extent 1.
   View expanded(int axis) const;
   // The same bits as another type of the same size.

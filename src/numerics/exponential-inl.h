@@ -1,30 +1,63 @@
-// exp, log and the functions built on them, in float32. Polynomials are minimax fits of the
-// relative error, each coefficient rounded to float32 before the next was fitted.
+// exp, log and the functions built on them. The cores here are float32's; float64-inl.h overloads
+// those that exp, log, pow and sigmoid call.
 
 // ln 2 in two parts. The first has 15 bits, so its product with an exponent is exact.
 inline constexpr float kLn2High = 0x1.62e4p-1F;
 inline constexpr float kLn2Low = 0x1.7f7d1cp-20F;
 
-// exp(high + low), for |low| <= ulp(high). The caller deals with NaN.
+// An exponential as 2^doublings * (1 + head + tail).
+template <class F>
+struct Growth {
+  BitsOf<F> doublings;
+  F head;
+  F tail;
+};
+
+// Of exp(high + low), for |low| <= ulp(high) and |high| <= 128.
 template <Real F>
-SAMEBITS_INLINE F exponential_of_sum(F high, F low) {
-  using Bits = BitsOf<F>;
+SAMEBITS_INLINE Growth<F> split_growth(F high, F low) {
   const Whole<F> n = nearest_whole(high, F(0x1.715476p+0F));
   const F r_high = fused(n.value, F(-kLn2High), high);
   const F r_low = fused(n.value, F(-kLn2Low), low);
   const F r = r_high + r_low;
   const F series = polynomial(r, 0x1p-1F, 0x1.555554p-3F, 0x1.5554f8p-5F, 0x1.1112d8p-7F,
                               0x1.6d3a44p-10F, 0x1.9e730ap-13F);
-  const Bits unscaled = to_bits(F(1) + (r_high + fused(r * r, series, r_low)));
-  // Scaling on the bits leaves no subnormal for a processor to round in its own way.
-  const Bits exponent = (unscaled >> 23) + n.integer;
-  F result = from_bits(unscaled + (n.integer << 23));
-  result = choose(either(signed_less(exponent, Bits(1)), high < F(-90)), F(0), result);
-  const auto overflows = both(signed_less(Bits(254), exponent), F(0) < high);
-  return choose(either(overflows, F(90) < high), infinity_of<F>(), result);
+  return {n.integer, r_high, fused(r * r, series, r_low)};
 }
 
-// Within 1 ulp.
+// A positive x times 2^doublings. Scaling on the bits leaves no subnormal for a processor to round
+// in its own way.
+template <Real F>
+SAMEBITS_INLINE F scale_by(F x, BitsOf<F> doublings) {
+  using Bits = BitsOf<F>;
+  const Bits exponent = (to_bits(x) >> 23) + doublings;
+  const F scaled =
+      choose(signed_less(exponent, Bits(1)), F(0), from_bits(to_bits(x) + (doublings << 23)));
+  return choose(signed_less(Bits(254), exponent), infinity_of<F>(), scaled);
+}
+
+// exp(high + low), for |low| <= ulp(high). The caller deals with NaN.
+template <Real F>
+SAMEBITS_INLINE F exponential_of_sum(F high, F low) {
+  const Growth<F> growth = split_growth(high, low);
+  const F result = scale_by(F(1) + (growth.head + growth.tail), growth.doublings);
+  return choose(F(90) < high, infinity_of<F>(), choose(high < F(-90), F(0), result));
+}
+
+// Within @exponential_minus_one ulp.
+template <Real F>
+SAMEBITS_INLINE F exponential_minus_one(F operand) {
+  const F x = flush(operand);
+  const Growth<F> growth = split_growth(x, F(0));
+  const F scale = from_bits(to_bits(F(1)) + (growth.doublings << 23));
+  const Extended<F> head = exact_sum(scale - F(1), scale * growth.head);
+  F result = head.high + fused(scale, growth.tail, head.low);
+  result =
+      choose(F(16.5F) < x, exponential_of_sum(x, F(0)) - F(1), choose(x < F(-18), F(-1), result));
+  return choose(is_nan(x), nan_of<F>(), choose(absolute(x) < F(0x1p-26F), x, result));
+}
+
+// Within @exponential ulp.
 template <Real F>
 SAMEBITS_INLINE F exponential(F x) {
   return choose(is_nan(x), nan_of<F>(), exponential_of_sum(flush(x), F(0)));
@@ -43,19 +76,44 @@ SAMEBITS_INLINE Octave<F> split_octave(F x) {
   return {signed_to_real(exponent), from_bits(to_bits(x) - (exponent << 23)) - F(1)};
 }
 
-// Within 1 ulp.
-template <Real F>
-SAMEBITS_INLINE F logarithm(F operand) {
-  const F x = flush(operand);
+// log(x) + correction, for positive normal x and a correction that is small beside the result.
+template <Real F, class... Correction>
+SAMEBITS_INLINE F corrected_logarithm(F x, Correction... correction) {
   const auto [exponent, f] = split_octave(x);
   const F series =
       polynomial(f, 0x1.555548p-2F, -0x1.000006p-2F, 0x1.99a476p-3F, -0x1.555c44p-3F,
                  0x1.233ba2p-3F, -0x1.fc28ccp-4F, 0x1.e6c01p-4F, -0x1.de01ccp-4F, 0x1.14730ep-4F);
   const Extended<F> head = ordered_sum(exponent * F(kLn2High), f);
-  const F tail = fused(f * f, fused(f, series, F(-0.5F)), fused(exponent, F(kLn2Low), head.low));
-  F result = choose(x == infinity_of<F>(), x, head.high + tail);
+  const F small = fused(exponent, F(kLn2Low), (head.low + ... + correction));
+  return head.high + fused(f * f, fused(f, series, F(-0.5F)), small);
+}
+
+template <Real F>
+SAMEBITS_INLINE F logarithm_of_normal(F x) {
+  return corrected_logarithm(x);
+}
+
+// `result` where x is positive and finite, and else what the logarithm of x is.
+template <Real F>
+SAMEBITS_INLINE F with_special_logarithms(F x, F result) {
+  result = choose(x == infinity_of<F>(), x, result);
   result = choose(x == F(0), negate(infinity_of<F>()), result);
   return choose(F(0) <= x, result, nan_of<F>());
+}
+
+// Within @logarithm ulp.
+template <Real F>
+SAMEBITS_INLINE F logarithm(F x) {
+  return with_special_logarithms(flush(x), logarithm_of_normal(flush(x)));
+}
+
+// Within @logarithm_of_one_plus ulp.
+template <Real F>
+SAMEBITS_INLINE F logarithm_of_one_plus(F operand) {
+  const F x = flush(operand);
+  const Extended<F> sum = exact_sum(F(1), x);
+  const F result = corrected_logarithm(sum.high, quotient(sum.low, sum.high));
+  return choose(absolute(x) < F(0x1p-26F), x, with_special_logarithms(sum.high, result));
 }
 
 // log x to about 33 bits, for positive normal x: 2 atanh(s) with s = f / (2 + f).
@@ -82,7 +140,7 @@ SAMEBITS_INLINE Extended<F> extended_logarithm(F x) {
   return ordered_sum(second.high, small + term_low);
 }
 
-// Within 2 ulp, with the special values of C99.
+// Within @power ulp, with the special values of C99.
 template <Real F>
 SAMEBITS_INLINE F power(F base, F exponent) {
   const F x = flush(base);
@@ -105,22 +163,18 @@ SAMEBITS_INLINE F power(F base, F exponent) {
   return choose(either(x == F(1), y == F(0)), F(1), result);
 }
 
-// Within 3 ulp.
-template <Real F>
-SAMEBITS_INLINE F hyperbolic_tangent(F x) {
-  const F size = absolute(flush(x));
-  const F square = size * size;
-  const F series = polynomial(square, -0x1.555534p-2F, 0x1.11076p-3F, -0x1.b8433cp-5F,
-                              0x1.525072p-6F, -0x1.769138p-8F);
-  const F near_zero = fused(square * series, size, size);
-  const F far = F(1) - quotient(F(2), exponential_of_sum(size + size, F(0)) + F(1));
-  return choose(is_nan(x), nan_of<F>(), with_sign_of(choose(size < F(0.625F), near_zero, far), x));
-}
-
-// Within 3 ulp.
+// Within @sigmoid ulp.
 template <Real F>
 SAMEBITS_INLINE F sigmoid(F operand) {
   const F x = flush(operand);
   const F decay = exponential_of_sum(negate(absolute(x)), F(0));
   return choose(is_nan(x), nan_of<F>(), quotient(choose(x < F(0), decay, F(1)), F(1) + decay));
+}
+
+// log(1 + exp(x)), within @softplus ulp.
+template <Real F>
+SAMEBITS_INLINE F softplus(F operand) {
+  const F x = flush(operand);
+  const F bend = logarithm_of_one_plus(exponential_of_sum(negate(absolute(x)), F(0)));
+  return choose(is_nan(x), nan_of<F>(), choose(x < F(0), bend, x + bend));
 }

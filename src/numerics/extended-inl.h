@@ -3,6 +3,8 @@
 // Those use bare operations between one flush on entry and one decision on exit. An intermediate
 // may be subnormal only where it is too small to change the sum that it joins, so the flush mode
 // still has no say. `make test-exhaustive` checks that, and each error bound, on all inputs.
+// Polynomials are minimax fits of the relative error, each coefficient rounded to float32 before
+// the next was fitted.
 
 // The unevaluated sum of two floats, the second much smaller.
 template <class F>

@@ -6,8 +6,13 @@
 #include "numerics/integers-inl.h"
 #include "numerics/conversions-inl.h"
 #include "numerics/extended-inl.h"
+#include "numerics/remainder-inl.h"
+#include "numerics/float64-inl.h"
 #include "numerics/exponential-inl.h"
+#include "numerics/hyperbolic-inl.h"
+#include "numerics/error_function-inl.h"
 #include "numerics/trigonometric-inl.h"
+#include "numerics/arc-inl.h"
 #include "numerics/philox-inl.h"
 // clang-format on
 

@@ -9,7 +9,7 @@
 
 #define SAMEBITS_INLINE [[gnu::always_inline]] inline
 
-// X(Name, formula, arity, domain)
+// X(Name, formula, arity, domain). The costly functions come last, from Exp on.
 #define SAMEBITS_FUNCTIONS(X)                        \
   X(Add, add, 2, kNumbers)                           \
   X(Subtract, subtract, 2, kNumbers)                 \
@@ -22,7 +22,7 @@
   X(Equal, equal, 2, kComparison)                    \
   X(Less, less, 2, kComparison)                      \
   X(LessEqual, less_equal, 2, kComparison)           \
-  X(Remainder, remainder_of, 2, kIntegers)           \
+  X(Remainder, remainder_of, 2, kNumbers)            \
   X(IntegerPower, integer_power, 2, kIntegers)       \
   X(BitAnd, bit_and, 2, kIntegers)                   \
   X(BitOr, bit_or, 2, kIntegers)                     \
@@ -36,13 +36,29 @@
   X(RoundDown, round_down, 1, kFloats)               \
   X(RoundToFloat16, round_to_float16, 1, kFloat32)   \
   X(RoundToBfloat16, round_to_bfloat16, 1, kFloat32) \
-  X(Exp, exponential, 1, kFloat32)                   \
-  X(Log, logarithm, 1, kFloat32)                     \
-  X(Pow, power, 2, kFloat32)                         \
+  X(Exp, exponential, 1, kFloats)                    \
+  X(Log, logarithm, 1, kFloats)                      \
+  X(Pow, power, 2, kFloats)                          \
   X(Tanh, hyperbolic_tangent, 1, kFloat32)           \
-  X(Sigmoid, sigmoid, 1, kFloat32)                   \
+  X(Sigmoid, sigmoid, 1, kFloats)                    \
   X(Sin, sine, 1, kFloat32)                          \
-  X(Cos, cosine, 1, kFloat32)
+  X(Cos, cosine, 1, kFloat32)                        \
+  X(Tan, tangent, 1, kFloat32)                       \
+  X(Expm1, exponential_minus_one, 1, kFloat32)       \
+  X(Log1p, logarithm_of_one_plus, 1, kFloat32)       \
+  X(Softplus, softplus, 1, kFloat32)                 \
+  X(Erf, error_function, 1, kFloat32)                \
+  X(Erfc, complementary_error_function, 1, kFloat32) \
+  X(Erfinv, inverse_error_function, 1, kFloat32)     \
+  X(Sinh, hyperbolic_sine, 1, kFloat32)              \
+  X(Cosh, hyperbolic_cosine, 1, kFloat32)            \
+  X(Asinh, area_sine, 1, kFloat32)                   \
+  X(Acosh, area_cosine, 1, kFloat32)                 \
+  X(Atanh, area_tangent, 1, kFloat32)                \
+  X(Asin, arc_sine, 1, kFloat32)                     \
+  X(Acos, arc_cosine, 1, kFloat32)                   \
+  X(Atan, arc_tangent, 1, kFloat32)                  \
+  X(Atan2, arc_tangent_of_ratio, 2, kFloat32)
 
 namespace samebits {
 

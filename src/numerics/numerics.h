@@ -27,6 +27,7 @@ inline constexpr int64_t kDotBlock = 256;
 inline constexpr int64_t kDotSpan = 16 * kDotBlock;
 inline constexpr int64_t kSumLanes = 32;
 inline constexpr int64_t kSumChunk = 4096;
+inline constexpr int64_t kScanChunk = 256;
 
 #include "numerics/formulas-inl.h"
 

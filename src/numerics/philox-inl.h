@@ -22,6 +22,11 @@ SAMEBITS_INLINE std::array<uint32_t, 4> counter_after(const std::array<uint32_t,
           static_cast<uint32_t>(high), static_cast<uint32_t>(high >> 32U)};
 }
 
+// A truncated normal is drawn again until it is within this of zero. Each four of them have that
+// many counters to themselves.
+inline constexpr float kTruncation = 2;
+inline constexpr uint64_t kCountersPerTruncatedGroup = 256;
+
 // In [0, 1).
 template <class Bits>
 SAMEBITS_INLINE auto uniform_from(Bits word) {

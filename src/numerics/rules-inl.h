@@ -99,7 +99,11 @@ SAMEBITS_INLINE F divide(F a, F b) {
 
 template <Real F>
 SAMEBITS_INLINE F multiply_add(F a, F b, F c) {
-  return one_nan(flush_product(fused(flush(a), flush(b), flush(c))));
+  const F result = one_nan(flush_product(fused(flush(a), flush(b), flush(c))));
+  // The software fma of some drivers gets the sign of zero plus zero wrong.
+  const auto zeros =
+      both(both(result == F(0), flush(c) == F(0)), either(flush(a) == F(0), flush(b) == F(0)));
+  return choose(zeros, from_bits((sign_bit(a) ^ sign_bit(b)) & sign_bit(c)), result);
 }
 
 template <Real F>
@@ -117,10 +121,9 @@ SAMEBITS_INLINE F absolute(F x) {
   return from_bits(magnitude_bits(x));
 }
 
-// `magnitude` must not be negative.
 template <Real F>
 SAMEBITS_INLINE F with_sign_of(F magnitude, F x) {
-  return from_bits(to_bits(magnitude) | sign_bit(x));
+  return from_bits(magnitude_bits(magnitude) | sign_bit(x));
 }
 
 template <Real F>

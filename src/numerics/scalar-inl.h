@@ -5,9 +5,9 @@
 template <class F>
 concept Real = !std::integral<F>;
 
-// Declared only: they tell the formulas which format a number type holds.
-float element_of(float);
-double element_of(double);
+// Their types tell the formulas which format a number type holds.
+SAMEBITS_INLINE float element_of(float x) { return x; }
+SAMEBITS_INLINE double element_of(double x) { return x; }
 
 SAMEBITS_INLINE uint32_t to_bits(float x) { return std::bit_cast<uint32_t>(x); }
 SAMEBITS_INLINE uint64_t to_bits(double x) { return std::bit_cast<uint64_t>(x); }

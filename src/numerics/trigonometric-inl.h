@@ -1,5 +1,5 @@
-// sin and cos in float32, for any argument. They are nearly always correctly rounded, which keeps
-// normal draws equal to stock TensorFlow's.
+// sin, cos and tan in float32, for any argument. The first two are nearly always correctly rounded,
+// which keeps normal draws equal to stock TensorFlow's.
 
 inline constexpr std::array<float, 3> kHalfPi = {0x1.921fb6p+0F, -0x1.777a5cp-25F,
                                                  -0x1.ee59dap-50F};
@@ -95,29 +95,43 @@ SAMEBITS_INLINE F sine_of(const Angle<F>& angle, uint32_t quarter_turns) {
   return from_bits(to_bits(value) ^ ((quadrant & Bits(2)) << 30));
 }
 
-// sin(|x| + quarter_turns * pi/2).
+// The size must be finite and not negative.
 template <Real F>
-SAMEBITS_INLINE F sine_of_magnitude(F x, uint32_t quarter_turns) {
-  const F size = absolute(flush(x));
-  Angle<F> angle = reduce_moderate_angle(size);
+SAMEBITS_INLINE Angle<F> reduce_angle(F size) {
+  const Angle<F> angle = reduce_moderate_angle(size);
   const auto large = F(kModerateAngle) <= size;
-  if (any_lane(large)) {
-    const Angle<F> other = reduce_large_angle(size);
-    angle = {choose(large, other.quadrant, angle.quadrant),
-             {choose(large, other.rest.high, angle.rest.high),
-              choose(large, other.rest.low, angle.rest.low)}};
-  }
-  return choose(size < infinity_of<F>(), sine_of(angle, quarter_turns), nan_of<F>());
+  if (!any_lane(large)) return angle;
+  const Angle<F> other = reduce_large_angle(size);
+  return {choose(large, other.quadrant, angle.quadrant),
+          {choose(large, other.rest.high, angle.rest.high),
+           choose(large, other.rest.low, angle.rest.low)}};
 }
 
-// Within 2 ulp.
+// An odd function's value at x, from its value at |x|.
+template <Real F>
+SAMEBITS_INLINE F odd_where_finite(F x, F value) {
+  return choose(absolute(x) < infinity_of<F>(), from_bits(to_bits(value) ^ sign_bit(x)),
+                nan_of<F>());
+}
+
+// Within @sine ulp.
 template <Real F>
 SAMEBITS_INLINE F sine(F x) {
-  return one_nan(from_bits(to_bits(sine_of_magnitude(x, 0)) ^ sign_bit(x)));
+  return odd_where_finite(x, sine_of(reduce_angle(absolute(flush(x))), 0));
 }
 
-// Within 2 ulp.
+// Within @cosine ulp.
 template <Real F>
 SAMEBITS_INLINE F cosine(F x) {
-  return sine_of_magnitude(x, 1);
+  const F size = absolute(flush(x));
+  return choose(size < infinity_of<F>(), sine_of(reduce_angle(size), 1), nan_of<F>());
+}
+
+// Within @tangent ulp.
+template <Real F>
+SAMEBITS_INLINE F tangent(F x) {
+  const F size = absolute(flush(x));
+  const Angle<F> angle = reduce_angle(size);
+  return odd_where_finite(
+      x, choose(size < F(0x1p-13F), size, quotient(sine_of(angle, 0), sine_of(angle, 1))));
 }

@@ -5,7 +5,11 @@
 namespace samebits::ops {
 namespace {
 
+constexpr double kSeluScale = 1.0507009873554805;
+constexpr double kSeluDepth = 1.7580993408473769;  // The scale times alpha.
+
 Value checked_divisor(const Operands& in) {
+  if (is_float(in.dtype)) return in.y;
   return in.y.expression->check(!equal(in.y, 0), in.y, [op = in.op](int64_t position, int64_t) {
     return text(op, ": Integer division by zero, at element ", position);
   });
@@ -28,9 +32,7 @@ Value leak(const Operands& in, Value feature) {
 
 }  // namespace
 
-Value divide(const Operands& in) {
-  return in.x / (is_float(in.dtype) ? in.y : checked_divisor(in));
-}
+Value divide(const Operands& in) { return in.x / checked_divisor(in); }
 
 Value truncate_divide(const Operands& in) {
   const Value quotient = divide(in);
@@ -69,6 +71,17 @@ Value round_even(const Operands& in) {
   return is_float(in.dtype) ? unary<Function::kRoundEven>(in.x) : in.x;
 }
 
+Value next_after(const Operands& in) {
+  const Value word = bitcast(in.x, carrier_type(size_of(in.x.type)));
+  const Value outwards = (in.x < in.y) ^ (in.x < 0);
+  const Value next = bitcast(select(outwards, word + 1, word - 1), in.x.type);
+  // From zero it is the smallest subnormal, which only moving and storing can see.
+  const Value least = bitcast(like(word, 1), in.x.type);
+  const Value result = select(equal(in.x, in.y), in.y,
+                              select(equal(in.x, 0), select(in.y < 0, -least, least), next));
+  return select(equal(in.x, in.x) & equal(in.y, in.y), result, in.x + in.y);
+}
+
 Value is_infinite(const Operands& in) {
   return equal(unary<Function::kAbsolute>(in.x), infinity_like(in.x));
 }
@@ -82,6 +95,21 @@ Value shift_right(const Operands& in) { return in.x >> shift_count(in); }
 
 Value leaky_relu(const Operands& in) { return leak(in, in.x); }
 Value leaky_relu_gradient(const Operands& in) { return leak(in, in.y); }
+
+Value elu(const Operands& in) { return select(in.x < 0, unary<Function::kExpm1>(in.x), in.x); }
+Value elu_gradient(const Operands& in) { return select(in.y < 0, (in.y + 1) * in.x, in.x); }
+
+Value selu(const Operands& in) {
+  return select(in.x < 0, unary<Function::kExpm1>(in.x) * kSeluDepth, in.x * kSeluScale);
+}
+Value selu_gradient(const Operands& in) {
+  return in.x * select(in.y < 0, in.y + kSeluDepth, like(in.y, kSeluScale));
+}
+
+Value softsign_gradient(const Operands& in) {
+  const Value spread = unary<Function::kAbsolute>(in.y) + 1;
+  return in.x / (spread * spread);
+}
 
 // These multiply, as stock does, so that a NaN in the gradient is not hidden.
 Value relu_gradient(const Operands& in) { return in.x * cast(in.y > 0, in.x.type); }

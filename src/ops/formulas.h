@@ -55,6 +55,18 @@ inline Value round_up(const Operands& in) {
 }
 inline Value clip(const Operands& in) { return maximum(minimum(in.x, in.z), in.y); }
 
+// The next float32 or float64 in the direction of y.
+Value next_after(const Operands& in);
+
+// These are 0 where x is.
+inline Value x_divided_by_y(const Operands& in) {
+  return select(equal(in.x, 0), like(in.x, 0), in.x / in.y);
+}
+template <Function kFunction>
+Value x_times_function_of_y(const Operands& in) {
+  return select(equal(in.x, 0), like(in.x, 0), in.x * unary<kFunction>(in.y));
+}
+
 // Comparisons, logic and bits.
 inline Value not_equal(const Operands& in) { return !equal(in.x, in.y); }
 inline Value greater(const Operands& in) { return in.x > in.y; }
@@ -72,11 +84,21 @@ Value shift_right(const Operands& in);
 inline Value relu(const Operands& in) { return maximum(in.x, 0); }
 inline Value relu6(const Operands& in) { return minimum(maximum(in.x, 0), 6); }
 Value leaky_relu(const Operands& in);
+Value elu(const Operands& in);
+Value selu(const Operands& in);
+inline Value softsign(const Operands& in) { return in.x / (unary<Function::kAbsolute>(in.x) + 1); }
 
 // Gradients of activations: x is the incoming gradient and y the activation's input.
 Value relu_gradient(const Operands& in);
 Value relu6_gradient(const Operands& in);
 Value leaky_relu_gradient(const Operands& in);
+Value softsign_gradient(const Operands& in);
+inline Value softplus_gradient(const Operands& in) {
+  return in.x * unary<Function::kSigmoid>(in.y);
+}
+// For these two, y is the activation's result.
+Value elu_gradient(const Operands& in);
+Value selu_gradient(const Operands& in);
 
 // Gradients in terms of the result: x is the function's result and y the incoming gradient.
 inline Value sigmoid_gradient(const Operands& in) { return in.y * in.x * (like(in.x, 1) - in.x); }

@@ -1,5 +1,7 @@
 #include "ops/matmul.h"
 
+#include "core/value.h"
+
 namespace samebits::ops {
 namespace {
 
@@ -12,6 +14,28 @@ View with_batch(const View& matrices, Dims batch) {
 
 }  // namespace
 
+void contract(Backend& backend, const View& left, const View& right, const View& output,
+              Ranks ranks) {
+  if (is_float(output.dtype)) {
+    backend.dot({Expression::reading(left), Expression::reading(right), Expression::writing(output),
+                 ranks.rows, ranks.depth, ranks.columns});
+    return;
+  }
+  // Integers add up to the same in any order, so this is a sum over [batch, row, depth, column].
+  const int first = output.rank() - ranks.columns;
+  View a = left;
+  View b = right;
+  View sums = output;
+  for (int i = 0; i < ranks.columns; ++i) a = a.expanded(a.rank());
+  for (int i = 0; i < ranks.rows; ++i) b = b.expanded(first - ranks.rows);
+  for (int i = 0; i < ranks.depth; ++i) sums = sums.expanded(first);
+  Expression terms(broadcast_shapes(a.shape, b.shape));
+  const Value factor = terms.load(a);
+  terms.yield(factor * terms.load(b));
+  backend.reduce(
+      {Function::kAdd, axis_range(first, first + ranks.depth), terms, Expression::writing(sums)});
+}
+
 Dims product_shape(const Dims& left, const Dims& right) {
   require(left.back() == right[right.size() - 2], "Matrix size-incompatible: In[0]: ", left,
           ", In[1]: ", right);
@@ -22,18 +46,15 @@ Dims product_shape(const Dims& left, const Dims& right) {
 
 void matmul(Backend& backend, const View& left, const View& right, const View& output) {
   if (output.count() == 0) return;
-  const auto multiply = [&](const View& a, const View& b, const View& c) {
-    backend.dot({Expression::reading(a), Expression::reading(b), Expression::writing(c)});
-  };
   const Dims batch = batch_of(output.shape);
   if (!batch.empty() && element_count(batch_of(right.shape)) == 1 && left.is_row_major()) {
     // With one matrix on the right, the batch is just more rows.
     const int64_t rows = output.count() / output.shape.back();
-    multiply(left.reshaped({rows, left.shape.back()}),
+    contract(backend, left.reshaped({rows, left.shape.back()}),
              right.permuted({right.rank() - 2, right.rank() - 1}),
              output.reshaped({rows, output.shape.back()}));
   } else {
-    multiply(with_batch(left, batch), with_batch(right, batch), output);
+    contract(backend, with_batch(left, batch), with_batch(right, batch), output);
   }
 }
 

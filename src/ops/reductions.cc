@@ -1,19 +1,9 @@
 #include "ops/reductions.h"
 
 #include "core/value.h"
+#include "ops/ordering.h"
 
 namespace samebits::ops {
-namespace {
-
-// An integer that orders as the value sorts.
-Value sort_key(Value x) {
-  if (!is_float(x.type)) return x;
-  const DType integer = carrier_type(size_of(x.type));
-  const Value size = bitcast(unary<Function::kAbsolute>(unary<Function::kCanonical>(x)), integer);
-  return select(x < 0, -size, size);
-}
-
-}  // namespace
 
 void reduce(Backend& backend, Function function, const View& input, const Dims& axes,
             const View& output) {
@@ -32,6 +22,15 @@ void mean(Backend& backend, const View& input, const Dims& axes, const View& out
   const Value average = e.result(type) / e.parameter(type, sum.term_count());
   e.store(output, is_float(type) ? average : cast(average, output.dtype));
   backend.reduce(sum);
+}
+
+void half_sum_of_squares(Backend& backend, const View& input, const View& output) {
+  Expression terms({input.count()});
+  const Value x = terms.load(input.reshaped(terms.shape()));
+  terms.yield(x * x);
+  Expression e({1});
+  e.store(output.reshaped({1}), e.result(x.type) * 0.5);
+  backend.reduce({Function::kAdd, {0}, terms, e});
 }
 
 void arg_extreme(Backend& backend, Function function, const View& input, int axis,

@@ -9,8 +9,9 @@ void reduce(Backend& backend, Function function, const View& input, const Dims& 
             const View& output);
 // The sum divided by the count. Integers are summed in 64 bits.
 void mean(Backend& backend, const View& input, const Dims& axes, const View& output);
-// The lowest index of the kMaximum or kMinimum, in the order of sorting: zeros and subnormals tie,
-// and all NaNs tie above infinity.
+// Half the sum of all squares, as a scalar.
+void half_sum_of_squares(Backend& backend, const View& input, const View& output);
+// The lowest index of the kMaximum or kMinimum, in the order of `sort_key`.
 void arg_extreme(Backend& backend, Function function, const View& input, int axis,
                  const View& output);
 

@@ -60,7 +60,7 @@ Outcomes probe_elementwise(Workspace& space, DType dtype) {
     probe(std::string(row.name), result, result.type);
   }
   probe("a * b + a", a * b + a, dtype);
-  for (const DType to : {DType::kInt32, DType::kInt64, DType::kFloat16, kFloat}) {
+  for (const DType to : {DType::kInt32, DType::kInt64, DType::kFloat16, DType::kBfloat16, kFloat}) {
     probe(text("cast to ", to), cast(a, to), to);
   }
   space.backend().elementwise(e);
@@ -120,6 +120,21 @@ Outcomes probe_moves(Workspace& space) {
   return {{"gather", gathered, element}, {"copy", copied, element}};
 }
 
+Outcomes probe_orders(Workspace& space) {
+  Sampler sampler(4);
+  Bits slots(300);
+  for (uint64_t& slot : slots) slot = sampler.between(0, 6);
+  const View indices = space.put(DType::kInt64, {300}, slots);
+  const View order = space.make(DType::kInt64, {1, 300});
+  space.backend().sort({indices.expanded(0), order});
+  const View terms = space.put(kFloat, {300, 2}, sampler.moderate(kFloat, 600, -128, -120));
+  const View sums = space.put(kFloat, {7, 2}, Bits(14, 0));
+  space.backend().scatter({Function::kAdd, sums, indices, terms});
+  space.backend().scan({Function::kAdd, terms.expanded(0)});
+  const auto element = [](int64_t i) { return text("element ", i); };
+  return {{"sort", order, element}, {"scatter", sums, element}, {"scan", terms, element}};
+}
+
 }  // namespace
 
 std::optional<std::string> self_test(Backend& backend) {
@@ -134,6 +149,7 @@ std::optional<std::string> self_test(Backend& backend) {
       [](Workspace& space) { return probe_dot(space, 3, 2, 300); },
       probe_random,
       probe_moves,
+      probe_orders,
   };
   reference::ReferenceBackend reference;
   for (const auto& probe : probes) {

@@ -1,27 +1,18 @@
 #include "tensorflow/call.h"
 
+#include <list>
+#include <map>
+
 #include "core/storage.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/framework/resource_var.h"
 #include "tensorflow/core/util/strided_slice_op.h"
+#include "tensorflow/tensor_view.h"
 
 namespace samebits::plugin {
 namespace {
-
-template <class Range>
-Dims dims_of(const Range& values) {
-  Dims dims;
-  dims.append(values);
-  return dims;
-}
-
-View view_of(const tf::Tensor& tensor) {
-  return View::row_major(dtype_of(tensor.dtype()),
-                         tensor.NumElements() == 0 ? nullptr : tensor.data(),
-                         dims_of(tensor.shape().dim_sizes()));
-}
 
 // Fails on a negative extent or too many elements, where TensorShape's constructor would abort.
 tf::TensorShape tensor_shape(const Dims& shape) {
@@ -52,6 +43,7 @@ void require_value(tf::Var& variable) {
 
 }  // namespace
 
+std::string Attributes::op() const { return construction_.def().op(); }
 std::string Attributes::node_name() const { return construction_.def().name(); }
 bool Attributes::has(const char* name) const { return construction_.HasAttr(name); }
 int64_t Attributes::integer(const char* name) const {
@@ -60,6 +52,12 @@ int64_t Attributes::integer(const char* name) const {
 float Attributes::real(const char* name) const { return attribute<float>(construction_, name); }
 std::string Attributes::string(const char* name) const {
   return attribute<std::string>(construction_, name);
+}
+Dims Attributes::integers(const char* name) const {
+  return dims_of(attribute<std::vector<int64_t>>(construction_, name));
+}
+std::vector<float> Attributes::reals(const char* name) const {
+  return attribute<std::vector<float>>(construction_, name);
 }
 bool Attributes::flag(const char* name, bool fallback) const {
   return has(name) ? attribute<bool>(construction_, name) : fallback;
@@ -71,11 +69,16 @@ View Call::input(int index) const { return view_of(context_.input(index)); }
 DType Call::output_type(int index) const { return dtype_of(context_.expected_output_dtype(index)); }
 
 Dims Call::integers(int index) const {
+  const int64_t count = context_.input(index).NumElements();
+  require(count < (1 << 20), "input ", index, " has ", count, " elements");
+  return dims_of(integer_list(index));
+}
+
+std::vector<int64_t> Call::integer_list(int index) const {
   const View view = input(index);
-  require(view.count() < (1 << 20), "input ", index, " has ", view.count(), " elements");
-  Dims values;
-  for (int64_t i = 0; i < view.count(); ++i) {
-    values.push_back(integer_of(view.dtype, load_element(view.dtype, view.address(i))));
+  std::vector<int64_t> values(view.count());
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = integer_of(view.dtype, load_element(view.dtype, view.address(i)));
   }
   return values;
 }
@@ -141,19 +144,50 @@ void Call::read_variable(int index, const std::function<void(const View&)>& use)
   use(view_of(*variable->tensor()));
 }
 
-void Call::update_variable(int index, const std::function<void(const View&, const View&)>& update) {
-  const tf::core::RefCountPtr<tf::Var> variable = find_variable(context_, index);
-  const tf::mutex_lock lock(*variable->mu());
-  require_value(*variable);
-  tf::Tensor& value = *variable->tensor();
-  if (value.RefCountIsOne()) {
-    update(view_of(value), view_of(value));
-    return;
+void Call::update_variables(int count, const std::function<void(Views, Views)>& update) {
+  SmallVector<tf::Var*, 4> given;
+  // Locked in order of address, as TensorFlow's own kernels do.
+  std::map<tf::Var*, tf::core::RefCountPtr<tf::Var>> variables;
+  for (int i = 0; i < count; ++i) {
+    tf::core::RefCountPtr<tf::Var> variable = find_variable(context_, i);
+    given.push_back(variable.get());
+    variables[given.back()] = std::move(variable);
   }
-  tf::Tensor fresh;
-  throw_if_error(context_.allocate_temp(value.dtype(), value.shape(), &fresh));
-  update(view_of(value), view_of(fresh));
-  value = std::move(fresh);
+  std::list<tf::mutex_lock> locks;
+  for (const auto& [variable, reference] : variables) locks.emplace_back(*variable->mu());
+
+  SmallVector<View, 4> old;
+  SmallVector<View, 4> fresh;
+  std::map<tf::Var*, tf::Tensor> replacements;
+  for (tf::Var* variable : given) {
+    require_value(*variable);
+    const tf::Tensor& value = *variable->tensor();
+    old.push_back(view_of(value));
+    if (!value.RefCountIsOne() && !replacements.contains(variable)) {
+      throw_if_error(context_.allocate_temp(value.dtype(), value.shape(), &replacements[variable]));
+    }
+    fresh.push_back(replacements.contains(variable) ? view_of(replacements[variable]) : old.back());
+  }
+  update({old.begin(), old.end()}, {fresh.begin(), fresh.end()});
+  for (auto& [variable, value] : replacements) *variable->tensor() = std::move(value);
+}
+
+void Call::update_variable(const std::function<void(const View&, const View&)>& update) {
+  update_variables(1, [&](Views old, Views fresh) { update(old[0], fresh[0]); });
+}
+
+void Call::change_variable(const std::function<void(const View&)>& change) {
+  update_variable([&](const View& old, const View& fresh) {
+    if (fresh.base != old.base) backend_.copy(old, fresh);
+    change(fresh);
+  });
+}
+
+View Call::output_from(int index, int input_index) {
+  const View start = input(input_index);
+  View view = output(index, start.shape, {input_index});
+  if (view.base != start.base) backend_.copy(start, view);
+  return view;
 }
 
 }  // namespace samebits::plugin

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/backend.h"
 
@@ -23,11 +25,14 @@ class Attributes {
   explicit Attributes(tensorflow::OpKernelConstruction& construction)
       : construction_(construction) {}
 
+  std::string op() const;
   std::string node_name() const;
   bool has(const char* name) const;
   int64_t integer(const char* name) const;
   float real(const char* name) const;
   std::string string(const char* name) const;
+  Dims integers(const char* name) const;
+  std::vector<float> reals(const char* name) const;
   // `fallback` applies if this op has no such attribute.
   bool flag(const char* name, bool fallback = false) const;
 
@@ -73,6 +78,7 @@ class Call {
   DType output_type(int index) const;
   // These read an input that the op table keeps in host memory.
   Dims integers(int index) const;
+  std::vector<int64_t> integer_list(int index) const;  // It may be long.
   Dims integer_vector(int index, const char* name) const;
   int64_t integer_scalar(int index, const char* name) const;
   // Reads begin, end and strides from three such inputs, starting at `begin_index`.
@@ -86,10 +92,19 @@ class Call {
 
   // Locks the variable whose handle is input `index`, and calls `use` with its value.
   void read_variable(int index, const std::function<void(const View&)>& use);
-  // Here `update` writes the whole new value, which is in the old one's memory unless some tensor
-  // still refers to that.
-  void update_variable(int index,
-                       const std::function<void(const View& old, const View& fresh)>& update);
+  // For the variable of input 0, `update` writes the whole new value, which is in the old one's
+  // memory unless some tensor still refers to that.
+  void update_variable(const std::function<void(const View& old, const View& fresh)>& update);
+  // Likewise, for the variables of the first `count` inputs.
+  using Views = std::span<const View>;
+  void update_variables(int count, const std::function<void(Views old, Views fresh)>& update);
+  // Here `change` is given the variable's value in memory of its own, and writes part of it.
+  void change_variable(const std::function<void(const View&)>& change);
+  // The same for an output that starts as a copy of input `input_index`.
+  View output_from(int index, int input_index);
+
+  // For what only variants.cc needs.
+  tensorflow::OpKernelContext& context() const { return context_; }
 
  private:
   tensorflow::OpKernelContext& context_;

@@ -85,8 +85,6 @@ class Inspection {
     types.insert(types.end(), outputs.begin(), outputs.end());
     tf::DataType widest = tf::DT_INVALID;
     for (const tf::DataType type : types) {
-      // Adding two TensorLists adds the floats in them.
-      if (type == tf::DT_VARIANT && node.op() == "AddN") return type_name(type);
       if (tf::DataTypeIsComplex(type)) return type_name(type);
       if (tf::DataTypeIsFloating(type) && tf::DataTypeSize(type) > tf::DataTypeSize(widest))
         widest = type;

@@ -34,6 +34,7 @@ void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu) {
   settings() = {selection.kernels, gpus, strict, owns_gpu};
   register_kernels();
   register_grappler_settings();
+  register_serial_loops_pass();
   register_contract_pass();
   if (!owns_gpu) return;
   register_staged_kernels();
@@ -81,6 +82,10 @@ SAMEBITS_EXPORT const char* samebits_exempt() {
     for (const std::string_view pattern : exempt_patterns()) table += record(pattern);
     return table;
   });
+}
+
+SAMEBITS_EXPORT const char* samebits_advances_state(const char* op) {
+  return reply([&] { return advances_state(op) ? "yes" : ""; });
 }
 
 // Starts or stops counting calls, and gives the counts so far.

@@ -7,16 +7,10 @@
 
 #include "ops/elementwise.h"
 #include "tensorflow/bridge.h"
+#include "tensorflow/tensor_view.h"
 #include "xla/stream_executor/stream.h"
 
 namespace samebits::plugin {
-
-inline View bytes_at(const void* address, uint64_t count) {
-  // Whole words make a quarter of the work-items.
-  const bool words = (reinterpret_cast<uintptr_t>(address) | count) % 4 == 0;
-  return View::row_major(words ? DType::kInt32 : DType::kUint8, const_cast<void*>(address),
-                         {static_cast<int64_t>(words ? count / 4 : count)});
-}
 
 inline void copy_bytes(Backend& backend, void* to, const void* from, uint64_t count) {
   const Dims shape = {static_cast<int64_t>(count)};

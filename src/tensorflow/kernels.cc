@@ -38,13 +38,16 @@ class AdaptedKernel final : public tf::OpKernel {
  public:
   AdaptedKernel(tf::OpKernelConstruction* construction, const OpRow& row, Engine engine)
       : OpKernel(construction), row_(row), engine_(engine) {
-    OP_REQUIRES_OK(construction, guarded(row.name, [&] {
-                     kernel_ = row.adapter(Attributes(*construction));
-                     if (row.constraints.empty()) return;
-                     tf::DataType type = tf::DT_INVALID;
-                     throw_if_error(construction->GetAttr(row.constraints[0].attribute, &type));
-                     dtype_ = dtype_of(type);
-                   }));
+    OP_REQUIRES_OK(
+        construction, guarded(row.name, [&] {
+          tf::DataType type = tf::DT_BOOL;
+          if (!row.constraints.empty()) {
+            throw_if_error(construction->GetAttr(row.constraints[0].attribute, &type));
+          }
+          const bool is_variant = type == tf::DT_VARIANT;
+          kernel_ = (is_variant ? row.variant_adapter : row.adapter)(Attributes(*construction));
+          dtype_ = is_variant ? "variant" : info(dtype_of(type)).name;
+        }));
   }
 
   // On a GPU an op only joins a queue, which is not worth a thread of its own.
@@ -73,13 +76,12 @@ class AdaptedKernel final : public tf::OpKernel {
       kernel_(call);
       return;
     }
-    watcher->observe({name(), info(dtype_).name, context.device()->name()}, call,
-                     [&] { kernel_(call); });
+    watcher->observe({name(), dtype_, context.device()->name()}, call, [&] { kernel_(call); });
   }
 
   const OpRow& row_;
   const Engine engine_;
-  DType dtype_ = DType::kBool;
+  std::string_view dtype_;
   Kernel kernel_;
 };
 
@@ -123,17 +125,22 @@ std::vector<tf::DataType> allowed_types(const tf::OpDef& op, const char* attribu
 void register_variant(const OpRow& row, const tf::OpDef& op, const Variant& variant) {
   tf::KernelDefBuilder builder(op.name().c_str());
   builder.Device(variant.device);
-  if (row.role == Role::kComputes) builder.Priority(kPriority);
+  if (row.computes()) builder.Priority(kPriority);
   if (variant.labelled) builder.Label(kDeviceInt32Label.data());
   for (const Constraint& constraint : row.constraints) {
     const Types narrowed = &constraint == row.constraints.data() ? variant.first_types : ~Types{0};
-    const auto types =
+    auto types =
         allowed_types(op, constraint.attribute, constraint.types & variant.types & narrowed);
+    if (row.variant_adapter != nullptr && (narrowed & type_bit(DType::kFloat32)) != 0)
+      types.push_back(tf::DT_VARIANT);
     if (types.empty()) return;
     builder.TypeConstraint(constraint.attribute, types);
   }
   if (variant.engine == Engine::kGpu) {
     for (const char* argument : row.host_arguments) builder.HostMemory(argument);
+    for (const auto& argument : op.input_arg()) {
+      if (argument.type() == tf::DT_RESOURCE) builder.HostMemory(argument.name().c_str());
+    }
   } else if (std::string_view(variant.device) == tf::DEVICE_GPU) {
     for (const auto& argument : op.input_arg()) builder.HostMemory(argument.name().c_str());
     for (const auto& argument : op.output_arg()) builder.HostMemory(argument.name().c_str());
@@ -143,8 +150,8 @@ void register_variant(const OpRow& row, const tf::OpDef& op, const Variant& vari
 }
 
 void register_row(const OpRow& row, const tf::OpDef& op) {
-  if (row.role == Role::kComputes) register_variant(row, op, {tf::DEVICE_CPU, Engine::kHost});
-  if (!settings().owns_gpu) return;
+  if (row.computes()) register_variant(row, op, {tf::DEVICE_CPU, Engine::kHost, ~row.stock_on_cpu});
+  if (!settings().owns_gpu || row.role == Role::kComputesOnCpu) return;
   constexpr Types kInt32 = type_bit(DType::kInt32);
   const Types types = row.role == Role::kComputes ? ~type_bit(DType::kFloat64) : ~Types{0};
   if (row.int32 == Int32::kAlwaysOnDevice || row.constraints.empty()) {
@@ -179,11 +186,13 @@ std::string registered_kernels() {
                 : kernel.priority() != kPriority) {
         continue;
       }
-      if (row.constraints.empty()) table += record(row.name, kernel.device_type(), "bool", moves);
+      const char* only_type = row.name == "RngReadAndSkip" ? "int64" : "bool";
+      if (row.constraints.empty())
+        table += record(row.name, kernel.device_type(), only_type, moves);
       for (const auto& constraint : kernel.constraint()) {
         if (row.constraints.empty() || constraint.name() != row.constraints[0].attribute) continue;
         for (const int type : constraint.allowed_values().list().type()) {
-          // The rest are staged through the host.
+          // Complex numbers are staged through the host, and a variant has no type of its own.
           if (!is_ours(static_cast<tf::DataType>(type))) continue;
           table += record(row.name, kernel.device_type(), dtype_of(static_cast<tf::DataType>(type)),
                           moves);

@@ -14,7 +14,7 @@ constexpr Types kAll = type_bit(DType::kFloat64) * 2 - 1;
 constexpr Types kNumbers = kAll & ~type_bit(DType::kBool);
 constexpr Types kIntegers = kNumbers & (type_bit(DType::kFloat16) - 1);
 constexpr Types kFloats = kNumbers & ~kIntegers;
-// The math functions are defined in float32, in which the 16-bit types compute too.
+// Most math functions are defined in float32 only, in which the 16-bit types compute too.
 constexpr Types kSingles = kFloats & ~type_bit(DType::kFloat64);
 constexpr Types kIndices = type_bit(DType::kInt32) | type_bit(DType::kInt64);
 
@@ -37,6 +37,29 @@ OpRow on_device(OpRow row) {
   return row;
 }
 
+OpRow on_cpu(OpRow row) {
+  row.role = Role::kComputesOnCpu;
+  return row;
+}
+
+OpRow with_variants(OpRow row, Adapter adapter) {
+  row.variant_adapter = adapter;
+  return row;
+}
+
+OpRow product(std::string_view name, Adapter adapter) {
+  OpRow row{name, adapter, {{"T", kFloats | kIndices}}};
+  row.stock_on_cpu = kIndices;
+  return row;
+}
+
+template <ops::Rule kRule, int kVariables, int kGradient>
+OpRow optimizer(std::string_view name) {
+  OpRow row{name, apply<kRule, kVariables, kGradient>, {{"T", kFloats}}};
+  if (name.starts_with("ResourceSparse")) row.host_arguments = {"indices"};
+  return row;
+}
+
 std::vector<OpRow> make_table() {
   return {
       // Arithmetic.
@@ -48,9 +71,9 @@ std::vector<OpRow> make_table() {
       elementwise<ops::divide>("RealDiv", kFloats),
       elementwise<ops::truncate_divide>("TruncateDiv", kNumbers),
       elementwise<ops::floor_divide>("FloorDiv", kNumbers),
-      elementwise<ops::truncate_modulo>("Mod", kIntegers),
-      elementwise<ops::truncate_modulo>("TruncateMod", kIntegers),
-      elementwise<ops::floor_modulo>("FloorMod", kIntegers),
+      elementwise<ops::truncate_modulo>("Mod", kNumbers),
+      elementwise<ops::truncate_modulo>("TruncateMod", kNumbers),
+      elementwise<ops::floor_modulo>("FloorMod", kNumbers),
       elementwise<ops::divide_no_nan>("DivNoNan", kFloats),
       elementwise<ops::multiply_no_nan>("MulNoNan", kFloats),
       elementwise<plain<kNegate>>("Neg", kNumbers),
@@ -69,24 +92,51 @@ std::vector<OpRow> make_table() {
       elementwise<ops::round_even>("Rint", kFloats),
       elementwise<ops::round_even>("Round", kNumbers),
       {"ClipByValue", clip_by_value, {{"T", kNumbers}}},
-      {"AddN", add_n, {{"T", kNumbers}}},
+      elementwise<ops::next_after>("NextAfter", kFloats),
+      with_variants({"AddN", add_n, {{"T", kNumbers}}}, add_variants),
       {"BiasAdd", bias_add, {{"T", kNumbers}}},
       {"Cast", cast, {{"SrcT", kAll}, {"DstT", kAll}}},
 
       // Math functions and activations.
-      elementwise<plain<kExp>>("Exp", kSingles),
-      elementwise<plain<kLog>>("Log", kSingles),
-      elementwise<ops::power>("Pow", kSingles | kIntegers),
+      elementwise<plain<kExp>>("Exp", kFloats),
+      elementwise<plain<kLog>>("Log", kFloats),
+      elementwise<ops::power>("Pow", kNumbers),
       elementwise<plain<kSin>>("Sin", kSingles),
       elementwise<plain<kCos>>("Cos", kSingles),
       elementwise<plain<kTanh>>("Tanh", kSingles),
-      elementwise<plain<kSigmoid>>("Sigmoid", kSingles),
+      elementwise<plain<kSigmoid>>("Sigmoid", kFloats),
+      elementwise<plain<kExpm1>>("Expm1", kSingles),
+      elementwise<plain<kLog1p>>("Log1p", kSingles),
+      elementwise<plain<kTan>>("Tan", kSingles),
+      elementwise<plain<kSinh>>("Sinh", kSingles),
+      elementwise<plain<kCosh>>("Cosh", kSingles),
+      elementwise<plain<kAsin>>("Asin", kSingles),
+      elementwise<plain<kAcos>>("Acos", kSingles),
+      elementwise<plain<kAtan>>("Atan", kSingles),
+      elementwise<plain<kAtan2>>("Atan2", kSingles),
+      elementwise<plain<kAsinh>>("Asinh", kSingles),
+      elementwise<plain<kAcosh>>("Acosh", kSingles),
+      elementwise<plain<kAtanh>>("Atanh", kSingles),
+      elementwise<plain<kErf>>("Erf", kSingles),
+      elementwise<plain<kErfc>>("Erfc", kSingles),
+      elementwise<plain<kErfinv>>("Erfinv", kSingles),
+      elementwise<plain<kSoftplus>>("Softplus", kSingles),
+      elementwise<ops::x_divided_by_y>("Xdivy", kFloats),
+      elementwise<ops::x_times_function_of_y<kLog>>("Xlogy", kFloats),
+      elementwise<ops::x_times_function_of_y<kLog1p>>("Xlog1py", kSingles),
+      elementwise<ops::elu>("Elu", kSingles),
+      elementwise<ops::selu>("Selu", kSingles),
+      elementwise<ops::softsign>("Softsign", kFloats),
       elementwise<ops::relu>("Relu", kNumbers),
       elementwise<ops::relu6>("Relu6", kNumbers),
       elementwise<ops::leaky_relu>("LeakyRelu", kFloats),
       {"ReluGrad", gradient<ops::relu_gradient>, {{"T", kNumbers}}},
       {"Relu6Grad", gradient<ops::relu6_gradient>, {{"T", kNumbers}}},
       {"LeakyReluGrad", gradient<ops::leaky_relu_gradient>, {{"T", kFloats}}},
+      {"EluGrad", gradient<ops::elu_gradient>, {{"T", kFloats}}},
+      {"SeluGrad", gradient<ops::selu_gradient>, {{"T", kFloats}}},
+      {"SoftplusGrad", gradient<ops::softplus_gradient>, {{"T", kFloats}}},
+      {"SoftsignGrad", gradient<ops::softsign_gradient>, {{"T", kFloats}}},
       {"SigmoidGrad", gradient<ops::sigmoid_gradient>, {{"T", kFloats}}},
       {"TanhGrad", gradient<ops::tanh_gradient>, {{"T", kFloats}}},
       {"SqrtGrad", gradient<ops::root_gradient>, {{"T", kFloats}}},
@@ -127,33 +177,226 @@ std::vector<OpRow> make_table() {
       {"ArgMax", arg_extreme<kMaximum>, {{"T", kAll}}, {"dimension"}},
       {"ArgMin", arg_extreme<kMinimum>, {{"T", kAll}}, {"dimension"}},
       {"BiasAddGrad", bias_add_gradient, {{"T", kNumbers}}},
-      {"Softmax", softmax, {{"T", kSingles}}},
-      {"LogSoftmax", log_softmax, {{"T", kSingles}}},
-      {"SoftmaxCrossEntropyWithLogits", cross_entropy, {{"T", kSingles}}},
-      {"SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy, {{"T", kSingles}}},
-      {"MatMul", matmul, {{"T", kFloats}}},
-      {"BatchMatMul", batch_matmul, {{"T", kFloats}}},
-      {"BatchMatMulV2", batch_matmul, {{"T", kFloats}}},
+      {"Softmax", softmax, {{"T", kFloats}}},
+      {"LogSoftmax", log_softmax, {{"T", kFloats}}},
+      {"SoftmaxCrossEntropyWithLogits", cross_entropy, {{"T", kFloats}}},
+      {"SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy, {{"T", kFloats}}},
+      product("MatMul", matmul),
+      product("BatchMatMul", batch_matmul),
+      product("BatchMatMulV2", batch_matmul),
       {"BatchMatMulV3", batch_matmul, {{"Ta", kSingles}, {"Tb", kSingles}, {"Tout", kSingles}}},
+      product("Einsum", einsum),
+      {"SparseTensorDenseMatMul", sparse_matmul, {{"T", kFloats}}, {"a_shape"}},
+      {"L2Loss", half_sum_of_squares, {{"T", kFloats}}},
+      {"Qr", qr, {{"T", kFloats}}},
+      {"MatrixInverse", solve, {{"T", kSingles}}},
+      {"MatrixSolve", solve, {{"T", kSingles}}},
+
+      // Convolution, pooling and normalisation.
+      {"Conv2D", convolution, {{"T", kFloats}}},
+      {"Conv3D", convolution, {{"T", kFloats}}},
+      {"DepthwiseConv2dNative", convolution, {{"T", kFloats}}},
+      {"Conv2DBackpropInput", convolution_input_gradient, {{"T", kFloats}}, {"input_sizes"}},
+      {"Conv3DBackpropInputV2", convolution_input_gradient, {{"T", kFloats}}, {"input_sizes"}},
+      {"DepthwiseConv2dNativeBackpropInput",
+       convolution_input_gradient,
+       {{"T", kFloats}},
+       {"input_sizes"}},
+      {"Conv2DBackpropFilter", convolution_filter_gradient, {{"T", kFloats}}, {"filter_sizes"}},
+      {"Conv3DBackpropFilterV2", convolution_filter_gradient, {{"T", kFloats}}, {"filter_sizes"}},
+      {"DepthwiseConv2dNativeBackpropFilter",
+       convolution_filter_gradient,
+       {{"T", kFloats}},
+       {"filter_sizes"}},
+      {"MaxPool", pool, {{"T", kNumbers}}},
+      {"MaxPoolV2", pool, {{"T", kNumbers}}, {"ksize", "strides"}},
+      {"MaxPool3D", pool, {{"T", kFloats}}},
+      {"AvgPool", pool, {{"T", kFloats}}},
+      {"AvgPool3D", pool, {{"T", kFloats}}},
+      {"MaxPoolGrad", max_pool_gradient, {{"T", kFloats}}},
+      {"MaxPoolGradV2", max_pool_gradient, {{"T", kFloats}}, {"ksize", "strides"}},
+      {"MaxPool3DGrad", max_pool_gradient, {{"T", kFloats}, {"TInput", kFloats}}},
+      {"MaxPoolGradGrad", max_pool_second_gradient, {{"T", kFloats}}},
+      {"MaxPool3DGradGrad", max_pool_second_gradient, {{"T", kFloats}}},
+      {"MaxPoolGradGradV2", max_pool_second_gradient, {{"T", kFloats}}, {"ksize", "strides"}},
+      {"AvgPoolGrad", average_pool_gradient, {{"T", kFloats}}, {"orig_input_shape"}},
+      {"AvgPool3DGrad", average_pool_gradient, {{"T", kFloats}}, {"orig_input_shape"}},
+      {"FusedBatchNorm", batch_normalisation, {{"T", kSingles}}},
+      {"FusedBatchNormV2", batch_normalisation, {{"T", kSingles}}},
+      {"FusedBatchNormV3", batch_normalisation, {{"T", kSingles}}},
+      {"FusedBatchNormGrad", batch_normalisation_gradient, {{"T", kSingles}}},
+      {"FusedBatchNormGradV2", batch_normalisation_gradient, {{"T", kSingles}}},
+      {"FusedBatchNormGradV3", batch_normalisation_gradient, {{"T", kSingles}}},
+
+      // Sorting, searching and scans.
+      {"TopKV2", top_k, {{"T", kNumbers}}, {"k"}},
+      on_device({"InTopKV2", in_top_k, {{"T", kIndices}}, {"k"}}),
+      {"LowerBound", search_sorted, {{"T", kNumbers}}},
+      {"UpperBound", search_sorted, {{"T", kNumbers}}},
+      {"Bucketize", bucketize, {{"T", kNumbers}}},
+      {"Cumsum", scan, {{"T", kNumbers}}, {"axis"}},
+      {"Cumprod", scan, {{"T", kNumbers}}, {"axis"}},
+
+      // Scattering and segments.
+      {"ScatterNd", scatter_nd, {{"T", kAll}}, {"shape"}},
+      {"TensorScatterUpdate", tensor_scatter, {{"T", kAll}}},
+      {"TensorScatterAdd", tensor_scatter, {{"T", kNumbers}}},
+      {"TensorScatterSub", tensor_scatter, {{"T", kNumbers}}},
+      {"TensorScatterMax", tensor_scatter, {{"T", kNumbers}}},
+      {"TensorScatterMin", tensor_scatter, {{"T", kNumbers}}},
+      {"UnsortedSegmentSum", unsorted_segments, {{"T", kNumbers}}, {"num_segments"}},
+      {"UnsortedSegmentProd", unsorted_segments, {{"T", kNumbers}}, {"num_segments"}},
+      {"UnsortedSegmentMax", unsorted_segments, {{"T", kNumbers}}, {"num_segments"}},
+      {"UnsortedSegmentMin", unsorted_segments, {{"T", kNumbers}}, {"num_segments"}},
+      {"SegmentSum", sorted_segments, {{"T", kNumbers}}, {"segment_ids"}},
+      {"SegmentProd", sorted_segments, {{"T", kNumbers}}, {"segment_ids"}},
+      {"SegmentMax", sorted_segments, {{"T", kNumbers}}, {"segment_ids"}},
+      {"SegmentMin", sorted_segments, {{"T", kNumbers}}, {"segment_ids"}},
+      {"SegmentMean", sorted_segments, {{"T", kFloats}}, {"segment_ids"}},
+      {"SegmentSumV2", sorted_segments, {{"T", kNumbers}}, {"segment_ids", "num_segments"}},
+      {"SegmentProdV2", sorted_segments, {{"T", kNumbers}}, {"segment_ids", "num_segments"}},
+      {"SegmentMaxV2", sorted_segments, {{"T", kNumbers}}, {"segment_ids", "num_segments"}},
+      {"SegmentMinV2", sorted_segments, {{"T", kNumbers}}, {"segment_ids", "num_segments"}},
+      {"SparseSegmentSum", sparse_segments, {{"T", kFloats}}, {"segment_ids"}},
+      {"SparseSegmentMean", sparse_segments, {{"T", kFloats}}, {"segment_ids"}},
+      {"SparseSegmentSqrtN", sparse_segments, {{"T", kFloats}}, {"segment_ids"}},
+      {"SparseSegmentSumWithNumSegments",
+       sparse_segments,
+       {{"T", kFloats}},
+       {"segment_ids", "num_segments"}},
+      {"SparseSegmentMeanWithNumSegments",
+       sparse_segments,
+       {{"T", kFloats}},
+       {"segment_ids", "num_segments"}},
+      {"SparseSegmentSqrtNWithNumSegments",
+       sparse_segments,
+       {{"T", kFloats}},
+       {"segment_ids", "num_segments"}},
+      {"SparseSegmentSumGrad",
+       sparse_segments_gradient,
+       {{"T", kFloats}},
+       {"segment_ids", "output_dim0"}},
+      {"SparseSegmentMeanGrad",
+       sparse_segments_gradient,
+       {{"T", kFloats}},
+       {"segment_ids", "output_dim0"}},
+      {"SparseSegmentSqrtNGrad",
+       sparse_segments_gradient,
+       {{"T", kFloats}},
+       {"segment_ids", "output_dim0"}},
+      {"Bincount", bincount, {{"T", kNumbers}}, {"size"}},
+      {"DenseBincount", bincount, {{"T", kNumbers}}, {"size"}},
+
+      // Images.
+      on_device({"ResizeBilinear", resize_bilinear, {{"T", kNumbers}}, {"size"}}),
+      on_device({"ResizeBicubic", resize, {{"T", kNumbers}}, {"size"}}),
+      on_device({"ResizeArea", resize, {{"T", kNumbers}}, {"size"}}),
+      on_device({"ScaleAndTranslate", resize, {{"T", kNumbers}}, {"size", "scale", "translation"}}),
+      {"ResizeNearestNeighbor", resize_nearest, {{"T", kNumbers}}, {"size"}},
+      {"ResizeBilinearGrad", resize_gradient, {{"T", kFloats}}},
+      {"ResizeBicubicGrad", resize_gradient, {{"T", kFloats}}},
+      {"ResizeNearestNeighborGrad", resize_gradient, {{"T", kFloats}}, {"size"}},
+      {"ScaleAndTranslateGrad", resize_gradient, {{"T", kFloats}}, {"scale", "translation"}},
+      {"ImageProjectiveTransformV2", warp, {{"dtype", kNumbers}}, {"output_shape"}},
+      {"ImageProjectiveTransformV3", warp, {{"dtype", kNumbers}}, {"output_shape", "fill_value"}},
+      {"RGBToHSV", convert_colour, {{"T", kFloats}}},
+      {"HSVToRGB", convert_colour, {{"T", kFloats}}},
+      {"AdjustHue", adjust_colour, {{"T", kSingles}}},
+      {"AdjustSaturation", adjust_colour, {{"T", kSingles}}},
+      {"AdjustContrastv2", adjust_contrast, {{"T", kSingles}}},
 
       // Variables.
-      on_device({"AssignAddVariableOp", assign<kAdd>, {{"dtype", kNumbers}}, {"resource"}}),
-      on_device({"AssignSubVariableOp", assign<kSubtract>, {{"dtype", kNumbers}}, {"resource"}}),
-      on_device({"ResourceGather", resource_gather, {{"dtype", kAll}}, {"resource"}, Role::kMoves}),
+      on_device({"AssignAddVariableOp", assign<kAdd>, {{"dtype", kNumbers}}}),
+      on_device({"AssignSubVariableOp", assign<kSubtract>, {{"dtype", kNumbers}}}),
+      on_device({"ResourceGather", resource_gather, {{"dtype", kAll}}, {}, Role::kMoves}),
+      on_device({"ResourceScatterUpdate", resource_scatter, {{"dtype", kAll}}}),
+      on_device({"ResourceScatterAdd", resource_scatter, {{"dtype", kNumbers}}}),
+      on_device({"ResourceScatterSub", resource_scatter, {{"dtype", kNumbers}}}),
+      on_device({"ResourceScatterMul", resource_scatter, {{"dtype", kNumbers}}}),
+      on_device({"ResourceScatterMax", resource_scatter, {{"dtype", kNumbers}}}),
+      on_device({"ResourceScatterMin", resource_scatter, {{"dtype", kNumbers}}}),
+      {"ResourceScatterDiv", resource_scatter, {{"dtype", kFloats}}},
+      on_device({"ResourceScatterNdUpdate", resource_scatter_nd, {{"T", kAll}}}),
+      on_device({"ResourceScatterNdAdd", resource_scatter_nd, {{"T", kNumbers}}}),
+      on_device({"ResourceScatterNdSub", resource_scatter_nd, {{"T", kNumbers}}}),
+      on_device({"ResourceScatterNdMax", resource_scatter_nd, {{"T", kNumbers}}}),
+      on_device({"ResourceScatterNdMin", resource_scatter_nd, {{"T", kNumbers}}}),
+      on_device({"ResourceGatherNd", resource_gather_nd, {{"dtype", kAll}}, {}, Role::kMoves}),
+      on_device(
+          mover("ResourceStridedSliceAssign", strided_slice_update, {"begin", "end", "strides"})),
+      optimizer<ops::gradient_descent, 1, 2>("ResourceApplyGradientDescent"),
+      optimizer<ops::momentum, 2, 3>("ResourceApplyMomentum"),
+      optimizer<ops::momentum, 2, 3>("ResourceSparseApplyMomentum"),
+      optimizer<ops::keras_momentum, 2, 3>("ResourceApplyKerasMomentum"),
+      optimizer<ops::keras_momentum, 2, 3>("ResourceSparseApplyKerasMomentum"),
+      optimizer<ops::adam, 3, 9>("ResourceApplyAdam"),
+      optimizer<ops::adam, 4, 10>("ResourceApplyAdamWithAmsgrad"),
+      optimizer<ops::adamax, 3, 8>("ResourceApplyAdaMax"),
+      optimizer<ops::rmsprop, 3, 7>("ResourceApplyRMSProp"),
+      optimizer<ops::rmsprop, 3, 7>("ResourceSparseApplyRMSProp"),
+      optimizer<ops::rmsprop, 4, 8>("ResourceApplyCenteredRMSProp"),
+      optimizer<ops::rmsprop, 4, 8>("ResourceSparseApplyCenteredRMSProp"),
+      optimizer<ops::adagrad, 2, 3>("ResourceApplyAdagrad"),
+      optimizer<ops::adagrad, 2, 3>("ResourceSparseApplyAdagrad"),
+      optimizer<ops::adagrad, 2, 4>("ResourceApplyAdagradV2"),
+      optimizer<ops::adagrad, 2, 4>("ResourceSparseApplyAdagradV2"),
+      optimizer<ops::adadelta, 3, 6>("ResourceApplyAdadelta"),
+      optimizer<ops::adadelta, 3, 6>("ResourceSparseApplyAdadelta"),
+      optimizer<ops::ftrl, 3, 3>("ResourceApplyFtrl"),
+      optimizer<ops::ftrl, 3, 3>("ResourceSparseApplyFtrl"),
+      optimizer<ops::ftrl, 3, 3>("ResourceApplyFtrlV2"),
+      optimizer<ops::ftrl, 3, 3>("ResourceSparseApplyFtrlV2"),
 
       // Random numbers.
-      {"RandomUniform", stateful<ops::uniform>, {{"dtype", kSingles}}, {"shape"}},
-      {"RandomStandardNormal", stateful<ops::normal>, {{"dtype", kSingles}}, {"shape"}},
-      {"StatelessRandomUniform", seeded<ops::uniform>, {{"dtype", kSingles}}, {"shape"}},
-      {"StatelessRandomNormal", seeded<ops::normal>, {{"dtype", kSingles}}, {"shape"}},
-      {"StatelessRandomUniformV2", keyed<ops::uniform>, {{"dtype", kSingles}}, {"shape", "alg"}},
-      {"StatelessRandomNormalV2", keyed<ops::normal>, {{"dtype", kSingles}}, {"shape", "alg"}},
+      {"RandomUniform", draw<ops::uniform>, {{"dtype", kFloats}}, {"shape"}},
+      {"StatelessRandomUniform", draw<ops::uniform>, {{"dtype", kFloats}}, {"shape"}},
+      {"StatelessRandomUniformV2", draw<ops::uniform>, {{"dtype", kFloats}}, {"shape", "alg"}},
+      {"RandomStandardNormal", draw<ops::normal>, {{"dtype", kFloats}}, {"shape"}},
+      {"StatelessRandomNormal", draw<ops::normal>, {{"dtype", kFloats}}, {"shape"}},
+      {"StatelessRandomNormalV2", draw<ops::normal>, {{"dtype", kFloats}}, {"shape", "alg"}},
+      {"TruncatedNormal", draw<ops::truncated_normal>, {{"dtype", kFloats}}, {"shape"}},
+      {"StatelessTruncatedNormal", draw<ops::truncated_normal>, {{"dtype", kFloats}}, {"shape"}},
+      {"StatelessTruncatedNormalV2",
+       draw<ops::truncated_normal>,
+       {{"dtype", kFloats}},
+       {"shape", "alg"}},
+      on_device({"StatelessRandomUniformFullInt",
+                 draw<ops::random_bits>,
+                 {{"dtype", kIntegers}},
+                 {"shape"}}),
+      on_device({"StatelessRandomUniformFullIntV2",
+                 draw<ops::random_bits>,
+                 {{"dtype", kIntegers}},
+                 {"shape", "alg"}}),
+      {"RandomUniformInt", uniform_integers, {{"Tout", kIndices}}, {"shape", "minval", "maxval"}},
+      {"StatelessRandomUniformInt",
+       uniform_integers,
+       {{"dtype", kIndices}},
+       {"shape", "minval", "maxval"}},
+      on_device({"StatelessRandomUniformIntV2",
+                 uniform_integers,
+                 {{"dtype", kIndices}},
+                 {"shape", "alg", "minval", "maxval"}}),
+      {"Multinomial", categorical, {{"T", kFloats}}, {"num_samples"}},
+      {"StatelessMultinomial", categorical, {{"T", kFloats}}, {"num_samples"}},
+      on_cpu({"RandomGamma", sampler<ops::gamma_draw>, {{"T", kFloats}}}),
+      on_cpu({"StatelessRandomGammaV2", sampler<ops::gamma_draw>, {{"dtype", kFloats}}}),
+      on_cpu({"StatelessRandomGammaV3", sampler<ops::gamma_draw>, {{"dtype", kFloats}}}),
+      on_cpu({"RandomPoissonV2", sampler<ops::poisson_draw>, {{"dtype", kNumbers}}}),
+      on_cpu({"StatelessRandomPoisson", sampler<ops::poisson_draw>, {{"dtype", kNumbers}}}),
+      on_cpu({"StatelessRandomBinomial", sampler<ops::binomial_draw>, {{"dtype", kNumbers}}}),
+      on_cpu({"StatefulRandomBinomial", generator_binomial, {{"dtype", kNumbers}}}),
+      on_cpu({"ParameterizedTruncatedNormal", batched_bounded_normal, {{"dtype", kFloats}}}),
+      on_cpu({"StatelessParameterizedTruncatedNormal",
+              sampler<ops::bounded_normal_draw>,
+              {{"dtype", kFloats}}}),
+      {"RngReadAndSkip", read_and_skip, {}, {"alg", "delta"}},
       {"StatelessRandomGetKeyCounter", key_and_counter, {{"Tseed", kIndices}}},
 
       // Making tensors.
       {"Range", range, {{"Tidx", kNumbers}}, {"start", "limit", "delta"}},
       mover("Fill", fill, {"dims"}),
-      mover("ZerosLike", filled_like<0>),
+      with_variants(mover("ZerosLike", filled_like<0>), zeros_like_variant),
       mover("OnesLike", filled_like<1>),
       on_device(mover("OneHot", one_hot, {"depth"})),
 
@@ -174,21 +417,27 @@ std::vector<OpRow> make_table() {
       mover("Split", split, {"split_dim"}),
       mover("SplitV", split_by_sizes, {"size_splits", "split_dim"}),
       {"GatherV2", gather, {{"Tparams", kAll}, {"Tindices", kIndices}}, {"axis"}, Role::kMoves},
+      {"GatherNd", gather_nd, {{"Tparams", kAll}, {"Tindices", kIndices}}, {}, Role::kMoves},
+      mover("TensorStridedSliceUpdate", strided_slice_update, {"begin", "end", "strides"}),
+      mover("MirrorPad", mirror_pad, {"paddings"}),
+      {"MirrorPadGrad", mirror_pad_gradient, {{"T", kFloats}}, {"paddings"}},
+      mover("Roll", roll, {"shift", "axis"}),
+      mover("ReverseSequence", reverse_sequence),
+      mover("SpaceToBatchND", space_to_batch, {"block_shape", "paddings"}),
+      mover("BatchToSpaceND", batch_to_space, {"block_shape", "crops"}),
+      mover("SpaceToDepth", move_depth_blocks),
+      mover("DepthToSpace", move_depth_blocks),
+      mover("ExtractImagePatches", patches),
+      mover("ExtractVolumePatches", patches),
+      mover("MatrixBandPart", band_part, {"num_lower", "num_upper"}),
+      mover("MatrixDiagV3", diagonal_matrix, {"k", "num_rows", "num_cols"}),
+      mover("MatrixDiagPartV3", diagonal_part, {"k"}),
+      mover("MatrixSetDiagV3", set_diagonal, {"k"}),
       passer("Identity", identity),
       passer("Reshape", reshape, {"shape"}),
       passer("ExpandDims", expand_dims, {"dim"}),
       passer("Shape", shape_of, {"output"}),
   };
-}
-
-bool matches(std::string_view pattern, std::string_view op) {
-  const bool any_start = pattern.starts_with('*');
-  const bool any_end = pattern.ends_with('*');
-  pattern = pattern.substr(any_start ? 1 : 0);
-  if (any_end) pattern.remove_suffix(1);
-  if (any_start)
-    return any_end ? op.find(pattern) != std::string_view::npos : op.ends_with(pattern);
-  return any_end ? op.starts_with(pattern) : op == pattern;
 }
 
 }  // namespace
@@ -203,52 +452,6 @@ const OpRow* find_op(std::string_view name) {
   const auto found =
       std::find_if(table.begin(), table.end(), [&](const OpRow& row) { return row.name == name; });
   return found == table.end() ? nullptr : &*found;
-}
-
-const std::vector<std::string_view>& exempt_patterns() {
-  // clang-format off
-  static const auto& patterns = *new std::vector<std::string_view>{
-      // Values and their passage.
-      "Const", "HostConst", "_EagerConst", "Placeholder*", "IdentityN", "RefIdentity", "Snapshot",
-      "DeepCopy", "StopGradient", "PreventGradient", "GuaranteeConst", "EnsureShape", "FakeParam",
-      "CheckNumerics*", "Assert", "Print*", "StringFormat", "Copy", "CopyHost", "DebugIdentity*",
-      "_Arg", "_Retval", "_DeviceArg", "_DeviceRetval", "_Send", "_Recv", "_HostSend", "_HostRecv",
-      "_ListToArray", "_ArrayToList",
-      // Control flow. The ops of the bodies are judged one by one.
-      "*Switch", "_SwitchN", "*Merge", "*Enter", "*Exit", "*NextIteration", "If", "StatelessIf",
-      "Case", "StatelessCase", "While", "StatelessWhile", "For", "*PartitionedCall", "RemoteCall",
-      "MapDefun", "ToBool",
-      // Variables, containers and files.
-      "ReadVariableOp", "_ReadVariablesOp", "AssignVariableOp", "Variable", "VariableV2", "Assign",
-      "IsVariableInitialized", "ResourceGatherNd", "ResourceStridedSliceAssign", "TensorList*",
-      "TensorMap*", "TensorArrayRead*", "TensorArrayGather*", "TensorArrayConcat*",
-      "TensorArraySize*", "TensorArrayV*", "Optional*", "Queue*", "Stack*", "LookupTable*",
-      "InitializeTable*", "Save*", "Restore*", "SerializeTensor", "ParseTensor", "ParseExample*",
-      "ParseSingleExample", "ParseSequenceExample*", "DecodeRaw", "*Summary", "*SummaryV2",
-      "RaggedTensorToVariant", "RaggedTensorFromVariant", "SerializeSparse", "SerializeManySparse",
-      "DeserializeSparse", "DeserializeManySparse", "Timestamp",
-      // tf.data. The ops of its functions are judged one by one.
-      "*Dataset", "*DatasetV2", "*DatasetV3", "*DatasetV4", "DatasetToSingleElement",
-      "GetElementAtIndex", "*IteratorGetNext*",
-      // Shapes and rearrangements.
-      "ShapeN", "Size", "Rank", "Squeeze", "Concat", "ParallelConcat", "Gather", "GatherNd", "Reverse",
-      "ReverseSequence", "Roll", "MirrorPad", "SpaceTo*", "BatchToSpace*", "DepthToSpace",
-      "Diag", "DiagPart", "MatrixDiag*", "MatrixSetDiag*", "MatrixBandPart", "DynamicPartition",
-      "DynamicStitch", "TensorStridedSliceUpdate", "ExtractImagePatches", "ExtractVolumePatches",
-      "RandomShuffle", "SparseToDense", "SparseReorder", "SparseSlice", "SparseConcat",
-      "SparseFillEmptyRows", "RaggedGather", "RaggedTensorToTensor", "RaggedTensorToSparse",
-      "Complex", "Real", "Imag", "Empty",
-  };
-  // clang-format on
-  return patterns;
-}
-
-bool is_exempt(std::string_view op) {
-  const OpRow* row = find_op(op);
-  if (row != nullptr) return row->role != Role::kComputes;
-  const auto& patterns = exempt_patterns();
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](std::string_view pattern) { return matches(pattern, op); });
 }
 
 }  // namespace samebits::plugin

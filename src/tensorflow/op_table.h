@@ -1,5 +1,5 @@
 // The ops that samebits runs, and the stock kernels that it trusts. Kernel registration, the
-// warnings, `samebits ops` and docs/ops.md all come from these two lists.
+// warnings, `samebits ops` and docs/ops.md all come from these lists.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,8 @@ struct Constraint {
 enum class Role : uint8_t {
   // Runs on both devices. float64 stays on the CPU.
   kComputes,
+  // Computes in float64, so it has no GPU kernel.
+  kComputesOnCpu,
   // Only moves data, so the stock kernel serves the CPU and the GPU takes float64 too.
   kMoves,
   // Stock serves both devices, but would fetch an int32 tensor from the GPU to pass it on.
@@ -39,10 +41,14 @@ enum class Int32 : uint8_t {
 struct OpRow {
   std::string_view name;
   Adapter adapter;
-  std::vector<Constraint> constraints = {};  // The first is the type that the op is known by.
-  std::vector<const char*> host_arguments = {};
+  std::vector<Constraint> constraints = {};      // The first is the type that the op is known by.
+  std::vector<const char*> host_arguments = {};  // Beside the handles of variables.
   Role role = Role::kComputes;
   Int32 int32 = Int32::kFollowsInputs;
+  Types stock_on_cpu = 0;             // Integer types whose stock kernels are as exact, and faster.
+  Adapter variant_adapter = nullptr;  // For TensorLists and optionals.
+
+  bool computes() const { return role == Role::kComputes || role == Role::kComputesOnCpu; }
 };
 
 const std::vector<OpRow>& op_table();
@@ -52,5 +58,8 @@ const OpRow* find_op(std::string_view name);
 // Ops whose stock kernels only move data. A leading or trailing * matches anything.
 const std::vector<std::string_view>& exempt_patterns();
 bool is_exempt(std::string_view op);
+
+// Ops that move a random stream on, or write a variable, so that the order of their runs shows.
+bool advances_state(std::string_view op);
 
 }  // namespace samebits::plugin

@@ -14,6 +14,7 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/framework/resource_var.h"
+#include "tensorflow/op_table.h"
 #include "tensorflow/registration.h"
 
 namespace samebits::plugin {
@@ -152,8 +153,8 @@ void register_staged_kernels() {
     tf::KernelDefBuilder builder(op.name().c_str());
     builder.Device(tf::DEVICE_GPU);
     // Two kernels of one priority may not overlap, and ours takes all other types.
-    if (op.name() == "ResourceGather") {
-      builder.TypeConstraint("dtype", {tf::DT_COMPLEX64, tf::DT_COMPLEX128});
+    if (const OpRow* row = find_op(op.name()); row != nullptr && !row->computes()) {
+      builder.TypeConstraint(row->constraints[0].attribute, {tf::DT_COMPLEX64, tf::DT_COMPLEX128});
     }
     for (const auto& argument : op.input_arg()) builder.HostMemory(argument.name().c_str());
     for (const auto& argument : op.output_arg()) builder.HostMemory(argument.name().c_str());

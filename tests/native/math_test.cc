@@ -26,6 +26,30 @@ int precise_sigmoid(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t mode) {
   return mpfr_ui_div(out, 1, out, mode);
 }
 
+int precise_softplus(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t mode) {
+  if (mpfr_cmp_si(x, 1000) > 0) return mpfr_set(out, x, mode);
+  mpfr_exp(out, x, mode);
+  return mpfr_log1p(out, out, mode);
+}
+
+// Neither library has it, so this is Newton's method on erfc, or on erf near zero.
+double inverse_erf(double x) {
+  const double size = std::abs(x);
+  if (!(size < 1)) return size == 1 ? x * INFINITY : NAN;
+  double y = 0.886226925452758 * size;
+  if (size < 1e-8) return std::copysign(y, x);
+  if (size > 0.5) y = std::sqrt(-std::log(1 - size)) - 0.3;
+  for (double step = 1; std::abs(step) > 1e-7 * y; y -= step) {
+    step = (size > 0.5 ? 1 - size - std::erfc(y) : std::erf(y) - size) * 0.886226925452758 *
+           std::exp(y * y);
+  }
+  return std::copysign(y, x);
+}
+
+int precise_inverse_erf(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t mode) {
+  return mpfr_set_d(out, inverse_erf(mpfr_get_d(x, mode)), mode);
+}
+
 struct Bound {
   Function function;
   double ulps;
@@ -40,6 +64,22 @@ const std::array kBounds = {
     Bound{Function::kCos, 2, mpfr_cos, [](double x) { return std::cos(x); }},
     Bound{Function::kTanh, 3, mpfr_tanh, [](double x) { return std::tanh(x); }},
     Bound{Function::kSigmoid, 3, precise_sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+    Bound{Function::kExpm1, 2, mpfr_expm1, [](double x) { return std::expm1(x); }},
+    Bound{Function::kLog1p, 2, mpfr_log1p, [](double x) { return std::log1p(x); }},
+    Bound{Function::kTan, 3, mpfr_tan, [](double x) { return std::tan(x); }},
+    Bound{Function::kSinh, 3, mpfr_sinh, [](double x) { return std::sinh(x); }},
+    Bound{Function::kCosh, 3, mpfr_cosh, [](double x) { return std::cosh(x); }},
+    Bound{Function::kAsinh, 3, mpfr_asinh, [](double x) { return std::asinh(x); }},
+    Bound{Function::kAcosh, 3, mpfr_acosh, [](double x) { return std::acosh(x); }},
+    Bound{Function::kAtanh, 3, mpfr_atanh, [](double x) { return std::atanh(x); }},
+    Bound{Function::kAsin, 3, mpfr_asin, [](double x) { return std::asin(x); }},
+    Bound{Function::kAcos, 3, mpfr_acos, [](double x) { return std::acos(x); }},
+    Bound{Function::kAtan, 3, mpfr_atan, [](double x) { return std::atan(x); }},
+    Bound{Function::kErf, 3, mpfr_erf, [](double x) { return std::erf(x); }},
+    Bound{Function::kErfc, 3, mpfr_erfc, [](double x) { return std::erfc(x); }},
+    Bound{Function::kErfinv, 3, precise_inverse_erf, inverse_erf},
+    Bound{Function::kSoftplus, 3, precise_softplus,
+          [](double x) { return x > 40 ? x : std::log1p(std::exp(x)); }},
 };
 
 class Number {
@@ -82,7 +122,7 @@ Lane evaluate(Function function, Lane x, Lane y = 0) {
 }
 
 TEST(Math, EachFunctionKeepsItsBoundAgainstMpfr) {
-  Bits inputs = Sampler(1).anything(DType::kFloat32, 100000);
+  Bits inputs = Sampler(1).anything(DType::kFloat32, 30000);
   // The float32 that is nearest to a multiple of pi/2, and others that cancel deeply.
   inputs.insert(inputs.end(), {0x6F79BE45, 0x50A3E87F, 0x437CE5F1, 0x4096CBE4, 0x40490FDB});
   for (const Bound& bound : kBounds) {
@@ -135,6 +175,70 @@ TEST(Math, PowersThatAFloatHoldsAreExact) {
   }
 }
 
+TEST(Math, ArcTangentOfARatioKeepsItsBoundAndSpecialValues) {
+  const Bits first = Sampler(3).anything(DType::kFloat32, 200000);
+  const Bits second = Sampler(4).anything(DType::kFloat32, 200000);
+  for (size_t i = 0; i < first.size(); ++i) {
+    const double exact = std::atan2(operand(first[i]), operand(second[i]));
+    ASSERT_LE(ulp_error(evaluate(Function::kAtan2, first[i], second[i]), exact), 3)
+        << std::hex << first[i] << ' ' << second[i];
+  }
+}
+
+template <class T>
+T flushed(T x) {
+  if (std::isnan(x)) return std::numeric_limits<T>::quiet_NaN();
+  return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(T{0}, x) : x;
+}
+
+template <class T>
+void check_remainders(DType dtype) {
+  const Bits first = Sampler(5).anything(dtype, 200000);
+  const Bits second = Sampler(6).anything(dtype, 200000);
+  for (size_t i = 0; i < first.size(); ++i) {
+    const T exact = std::fmod(flushed(from_lane<T>(first[i])), flushed(from_lane<T>(second[i])));
+    ASSERT_EQ(reference::call_function(Function::kRemainder, dtype, {first[i], second[i], 0}),
+              to_lane(flushed(exact)))
+        << std::hex << first[i] << ' ' << second[i];
+  }
+}
+
+TEST(Math, RemaindersAreExact) {
+  check_remainders<float>(DType::kFloat32);
+  check_remainders<double>(DType::kFloat64);
+}
+
+double float64_error(Function function, double x, double y, Number& exact) {
+  const auto got = from_lane<double>(
+      reference::call_function(function, DType::kFloat64, {to_lane(x), to_lane(y), 0}));
+  const double rounded = exact.rounded();
+  if (!std::isnormal(rounded)) return to_lane(got) == to_lane(flushed(rounded)) ? 0 : INFINITY;
+  mpfr_sub_d(exact.get(), exact.get(), got, MPFR_RNDN);
+  mpfr_mul_2si(exact.get(), exact.get(), 52 - std::ilogb(rounded), MPFR_RNDN);
+  return std::abs(exact.rounded());
+}
+
+TEST(Math, Float64FunctionsKeepTheirBoundsAgainstMpfr) {
+  Sampler sampler(7);
+  Bits inputs = sampler.anything(DType::kFloat64, 20000);
+  for (const uint64_t x : sampler.moderate(DType::kFloat64, 40000, -3, 9)) inputs.push_back(x);
+  for (const uint64_t bits : inputs) {
+    const double x = flushed(from_lane<double>(bits));
+    for (const Bound& bound : kBounds) {
+      if (info(bound.function).domain != Domain::kFloats) continue;
+      Number exact(x);
+      bound.precise(exact.get(), exact.get(), MPFR_RNDN);
+      ASSERT_LE(float64_error(bound.function, x, 0, exact), bound.ulps)
+          << info(bound.function).name << " of " << x;
+    }
+    const double y =
+        flushed(static_cast<double>(sampler.between(-1030, 1030)) / std::log2(std::abs(x)));
+    Number exact(x);
+    mpfr_pow(exact.get(), exact.get(), Number(y).get(), MPFR_RNDN);
+    ASSERT_LE(float64_error(Function::kPow, x, y, exact), 2) << x << '^' << y;
+  }
+}
+
 // Runs the fastest SIMD kernel on every x, with the flush mode off and on, and returns the worst
 // error. `second` chooses the other operand.
 double worst_error(Function function, const std::function<Lane(Sampler&, Lane)>& second,
@@ -178,6 +282,15 @@ TEST(Exhaustive, EachFunctionKeepsItsBoundOnEveryInput) {
     const auto exact = [&](double x, double /*unused*/) { return bound.in_float64(x); };
     EXPECT_LE(worst_error(bound.function, nullptr, exact), bound.ulps);
   }
+}
+
+TEST(Exhaustive, ArcTangentKeepsItsBoundOnEveryRise) {
+  const auto nearby = [](Sampler& sampler, Lane y) {
+    return static_cast<uint32_t>(y ^ sampler.between(0, 1 << 25) ^ (y << 31U));
+  };
+  EXPECT_LE(
+      worst_error(Function::kAtan2, nearby, [](double y, double x) { return std::atan2(y, x); }),
+      3);
 }
 
 TEST(Exhaustive, PowerKeepsItsBoundOnEveryBase) {

@@ -136,7 +136,14 @@ struct Storage {
     }
   }
 
-  static constexpr StorageKernels kKernels = {load, store};
+  static void lookup(void* lanes, const std::byte* table, const void* offsets, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      static_cast<Wide*>(lanes)[i] =
+          widen(reinterpret_cast<const Stored*>(table)[static_cast<const int64_t*>(offsets)[i]]);
+    }
+  }
+
+  static constexpr StorageKernels kKernels = {load, store, lookup};
 };
 
 inline StorageKernels storage_kernels(DType dtype) {

@@ -37,7 +37,7 @@ int64_t cost_of(const Expression& expression) {
   int64_t cost = 1;
   for (const Node& node : expression.nodes()) {
     if (node.kind == NodeKind::kCall) {
-      cost += info(node.function).domain == Domain::kFloat32 ? 6 : 1;
+      cost += node.function >= Function::kExp ? 6 : 1;
     }
   }
   return cost;
@@ -176,6 +176,9 @@ const void* Evaluator::run(int64_t first, int64_t count) {
     const auto operand = [&](int j) { return steps_[node.operands[j]].lanes; };
     if (step.kernel != nullptr) {
       step.kernel(step.lanes, operand(0), operand(1), operand(2), count);
+    } else if (node.kind == NodeKind::kLookup) {
+      const View& table = expression_.views()[node.view()];
+      kernels_.storage(table.dtype).lookup(step.lanes, table.address(), operand(0), count);
     } else if (node.arity > 0) {
       // A check and a bitcast pass one operand's bits on.
       const bool checks = node.kind == NodeKind::kCheck;

@@ -27,6 +27,7 @@ struct Block {
 struct StorageKernels {
   void (*load)(void* lanes, const std::byte* from, const Block& block);
   void (*store)(std::byte* to, const void* lanes, const Block& block);
+  void (*lookup)(void* lanes, const std::byte* table, const void* offsets, int64_t count);
 };
 
 // `lanes` holds kSumLanes rows of `width` partial results, and `terms` rows of that width.
@@ -35,6 +36,8 @@ struct ReduceKernels {
   void (*accumulate)(void* lanes, const void* terms, int64_t first, int64_t rows, int64_t width);
   // Folds the first `live` rows, and joins row 0 with the identity into `out`.
   void (*fold)(void* out, void* lanes, int64_t live, int64_t width, Lane identity);
+  // Joins each row but the first with the result in the row before it.
+  void (*scan)(void* lanes, int64_t rows, int64_t width);
 };
 
 // One span of a rectangle of a matrix product, written to `out`.
@@ -73,7 +76,7 @@ struct Kernels {
   DotKernels (*dot)(DType type);
   // Copies a block of 4-byte elements into rows that are `to_stride` apart.
   void (*copy_words)(void* to, int64_t to_stride, const void* from, const Block& block);
-  // Writes the four draws of each of `groups` counters.
+  // Writes `groups` groups of four draws.
   void (*random)(Distribution distribution, const std::array<uint32_t, 2>& key,
                  const std::array<uint32_t, 4>& counter, int64_t groups, uint32_t* out);
 };

@@ -12,8 +12,12 @@ void CpuBackend::random(const Random& random) {
   std::array<uint32_t, 4> counter{};
   std::memcpy(key.data(), random.key.address(), sizeof key);
   std::memcpy(counter.data(), random.counter.address(), sizeof counter);
+  const uint64_t spacing = random.distribution == Distribution::kTruncatedNormal
+                               ? numerics::kCountersPerTruncatedGroup
+                               : 1;
   const auto draw = [&](int64_t first, int64_t groups, uint32_t* out) {
-    kernels_.random(random.distribution, key, numerics::counter_after(counter, first), groups, out);
+    kernels_.random(random.distribution, key, numerics::counter_after(counter, first * spacing),
+                    groups, out);
   };
   produce(random.output, random.result_type(), [&](std::byte* results) {
     auto* words = reinterpret_cast<uint32_t*>(results);

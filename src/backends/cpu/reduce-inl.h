@@ -51,13 +51,24 @@ struct Reduction {
       static_cast<T*>(out)[i] = Formula::apply(lanes[i], from_lane<T>(identity));
     }
   }
+
+  static void scan(void* values, int64_t rows, int64_t width) {
+    T* lanes = static_cast<T*>(values);
+    if (width < kWidth) {
+      for (int64_t i = width; i < rows * width; ++i)
+        lanes[i] = Formula::apply(lanes[i - width], lanes[i]);
+      return;
+    }
+    for (; rows > 1; --rows, lanes += width) join(lanes + width, lanes, lanes + width, width);
+  }
 };
 
 template <class Formula>
 struct ReductionOf {
   template <class T>
   ReduceKernels operator()(T /*unused*/) const {
-    return {Reduction<Formula, T>::accumulate, Reduction<Formula, T>::fold};
+    return {Reduction<Formula, T>::accumulate, Reduction<Formula, T>::fold,
+            Reduction<Formula, T>::scan};
   }
 };
 

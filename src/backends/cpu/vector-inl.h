@@ -29,7 +29,7 @@ SAMEBITS_INLINE Mask mask_of(Other mask) {
   return {hn::RebindMask(kWords, mask)};
 }
 
-float element_of(Floats);
+SAMEBITS_INLINE float element_of(Floats x) { return hn::GetLane(x.raw); }
 
 SAMEBITS_INLINE Words to_bits(Floats x) { return Words(hn::BitCast(kWords, x.raw)); }
 SAMEBITS_INLINE Floats from_bits(Words x) { return Floats(hn::BitCast(kFloats, x.raw)); }

@@ -52,9 +52,10 @@ void OpenClBackend::run(const Kernel& kernel) {
 }
 
 std::string source_digest() {
-  std::string all = text(kPreludeSource, kDivideSource, kIntegersSource, kElementwiseSource,
-                         kReduceSource, kDotSource, kChainsSource, kSpansSource, kGatherSource,
-                         kRandomSource, storage_source(), random_source());
+  std::string all =
+      text(kPreludeSource, kDivideSource, kIntegersSource, kElementwiseSource, kReduceSource,
+           kDotSource, kChainsSource, kSpansSource, kGatherSource, kScatterSource, kSortSource,
+           kScanSource, kRandomSource, storage_source(), random_source());
   for (const FunctionInfo& row : kFunctions) {
     if (accepts(row.domain, true, 4)) all += function_source(row.function);
   }

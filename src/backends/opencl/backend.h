@@ -31,6 +31,9 @@ class OpenClBackend final : public Backend {
   void reduce(const Reduce& reduce) override;
   void dot(const Dot& dot) override;
   void gather(const Gather& gather) override;
+  void scatter(const Scatter& scatter) override;
+  void sort(const Sort& sort) override;
+  void scan(const Scan& scan) override;
   void random(const Random& random) override;
   void copy(const View& from, const View& to) override;
 

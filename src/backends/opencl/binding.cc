@@ -189,9 +189,9 @@ std::string Binding::offset_source(int view) const {
   return sum;
 }
 
-std::string Binding::element_source(int view) const {
+std::string Binding::element_source(int view, const std::string& offset) const {
   return text("ELEMENTS(", stored_type_name(views_[view].dtype), ", ", name_, "_m", view, "_0)[",
-              offset_source(view), ']');
+              offset, ']');
 }
 
 std::string Binding::node_source(int index) const {
@@ -201,10 +201,13 @@ std::string Binding::node_source(int index) const {
   const std::string b = text('v', node.operands[1]);
   const std::string c = text('v', node.operands[2]);
   switch (node.kind) {
-    case NodeKind::kLoad: {
+    case NodeKind::kLoad:
+    case NodeKind::kLookup: {
       const DType dtype = views_[node.view()].dtype;
-      if (is_half(dtype)) return text("widen_", dtype, '(', element_source(node.view()), ')');
-      return element_source(node.view()) + (dtype == DType::kBool ? " != 0" : "");
+      const std::string element = element_source(
+          node.view(), node.kind == NodeKind::kLoad ? offset_source(node.view()) : a);
+      if (is_half(dtype)) return text("widen_", dtype, '(', element, ')');
+      return element + (dtype == DType::kBool ? " != 0" : "");
     }
     case NodeKind::kIndex:
       return offset_source(node.view());
@@ -254,7 +257,7 @@ std::string Binding::body_source() const {
   }
   for (const Store& store : expression_.stores()) {
     const DType dtype = views_[store.view].dtype;
-    body += text("  ", element_source(store.view), " = ",
+    body += text("  ", element_source(store.view, offset_source(store.view)), " = ",
                  is_half(dtype) ? text("narrow_", dtype) : "", "(v", store.node, ");\n");
   }
   if (expression_.yielded() >= 0) body += text("  return v", expression_.yielded(), ";\n");

@@ -65,7 +65,7 @@ class Binding {
   bool has_memory(int view) const { return has_memory_[view]; }
   SmallVector<Parameter, 32> parameters() const;
   std::string offset_source(int view) const;
-  std::string element_source(int view) const;
+  std::string element_source(int view, const std::string& offset) const;
   std::string node_source(int index) const;
   std::string body_source() const;
 

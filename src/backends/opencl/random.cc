@@ -10,7 +10,8 @@ void OpenClBackend::random(const Random& random) {
   const Binding output("OUTPUT", random.output);
   run({.name = "random",
        .source = kRandomSource,
-       .macros = {{"NORMAL", random.distribution == Distribution::kNormal ? "1" : "0"}},
+       .macros = {{"NORMAL", random.distribution != Distribution::kBits ? "1" : "0"},
+                  {"TRUNCATED", random.distribution == Distribution::kTruncatedNormal ? "1" : "0"}},
        .arguments = {number(count), memory(random.key), memory(random.counter)},
        .bindings = {&output},
        .more_source = random_source,

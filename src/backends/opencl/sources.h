@@ -14,6 +14,9 @@ extern const std::string_view kDotSource;
 extern const std::string_view kChainsSource;
 extern const std::string_view kSpansSource;
 extern const std::string_view kGatherSource;
+extern const std::string_view kScatterSource;
+extern const std::string_view kSortSource;
+extern const std::string_view kScanSource;
 extern const std::string_view kRandomSource;
 
 }  // namespace samebits::opencl

@@ -52,6 +52,10 @@ Lane evaluate(const Expression& expression, const Dims& position, Lane result) {
         const View& view = views[node.view()];
         return load_element(view.dtype, view.address(offset_at(view.strides, position)));
       }
+      case NodeKind::kLookup: {
+        const View& table = views[node.view()];
+        return load_element(table.dtype, table.address(from_lane<int64_t>(operands[0])));
+      }
       case NodeKind::kIndex: {
         const View& view = views[node.view()];
         return lane_of(node.type, view.offset + offset_at(view.strides, position));

@@ -1,4 +1,5 @@
 #include <cstring>
+#include <vector>
 
 #include "backends/reference/backend.h"
 #include "backends/reference/evaluator.h"
@@ -11,13 +12,30 @@ void ReferenceBackend::random(const Random& random) {
   std::array<uint32_t, 4> counter{};
   std::memcpy(key.data(), random.key.address(), sizeof key);
   std::memcpy(counter.data(), random.counter.address(), sizeof counter);
+  const auto draws_at = [&](uint64_t step) {
+    const auto words = numerics::philox(numerics::counter_after(counter, step), key[0], key[1]);
+    std::vector<Lane> draws(words.begin(), words.end());
+    if (random.distribution == Distribution::kBits) return draws;
+    for (size_t i = 0; i < 4; ++i) {
+      draws[i] = to_lane(numerics::normals_from(words[i / 2 * 2], words[i / 2 * 2 + 1])[i % 2]);
+    }
+    return draws;
+  };
+  const auto group_of = [&](uint64_t group) {
+    if (random.distribution != Distribution::kTruncatedNormal) return draws_at(group);
+    std::vector<Lane> kept;
+    for (uint64_t step = group * numerics::kCountersPerTruncatedGroup; kept.size() < 4; ++step) {
+      for (const Lane draw : draws_at(step)) {
+        if (numerics::absolute(from_lane<float>(draw)) < numerics::kTruncation)
+          kept.push_back(draw);
+      }
+    }
+    return kept;
+  };
+  std::vector<Lane> group;
   for (int64_t i = 0; i < random.output.shape()[0]; ++i) {
-    const auto words = numerics::philox(numerics::counter_after(counter, i / 4), key[0], key[1]);
-    const int64_t pair = i % 4 / 2 * 2;
-    const Lane draw = random.distribution == Distribution::kBits
-                          ? to_lane(words[i % 4])
-                          : to_lane(numerics::normals_from(words[pair], words[pair + 1])[i % 2]);
-    evaluate(random.output, {i}, draw);
+    if (i % 4 == 0) group = group_of(i / 4);
+    evaluate(random.output, {i}, group[i % 4]);
   }
 }
 

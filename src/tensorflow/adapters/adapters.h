@@ -3,7 +3,9 @@
 #pragma once
 
 #include "ops/formulas.h"
+#include "ops/optimizers.h"
 #include "ops/random.h"
+#include "ops/samplers.h"
 #include "tensorflow/call.h"
 
 namespace samebits::plugin {
@@ -44,6 +46,7 @@ Kernel arg_extreme(const Attributes& /*attributes*/) {
   return arg_extreme_kernel(kFunction);
 }
 Kernel mean(const Attributes& attributes);
+Kernel half_sum_of_squares(const Attributes& attributes);
 
 // layers.cc
 Kernel matmul(const Attributes& attributes);
@@ -64,21 +67,21 @@ Kernel assign(const Attributes& /*attributes*/) {
 
 // random.cc
 using Draw = void (*)(Backend&, const ops::Philox&, const View&);
-Kernel stateful_kernel(const Attributes& attributes, Draw draw);
-Kernel seeded_kernel(Draw draw);
-Kernel keyed_kernel(Draw draw);
+Kernel draw_kernel(const Attributes& attributes, Draw draw);
+Kernel sampler_kernel(const Attributes& attributes, ops::Sampler sampler);
 template <Draw kDraw>
-Kernel stateful(const Attributes& attributes) {
-  return stateful_kernel(attributes, kDraw);
+Kernel draw(const Attributes& attributes) {
+  return draw_kernel(attributes, kDraw);
 }
-template <Draw kDraw>
-Kernel seeded(const Attributes& /*attributes*/) {
-  return seeded_kernel(kDraw);
+template <ops::Sampler kSampler>
+Kernel sampler(const Attributes& attributes) {
+  return sampler_kernel(attributes, kSampler);
 }
-template <Draw kDraw>
-Kernel keyed(const Attributes& /*attributes*/) {
-  return keyed_kernel(kDraw);
-}
+Kernel uniform_integers(const Attributes& attributes);
+Kernel categorical(const Attributes& attributes);
+Kernel batched_bounded_normal(const Attributes& attributes);
+Kernel generator_binomial(const Attributes& attributes);
+Kernel read_and_skip(const Attributes& attributes);
 Kernel key_and_counter(const Attributes& attributes);
 
 // creation.cc
@@ -109,6 +112,7 @@ Kernel reverse(const Attributes& attributes);
 Kernel slice(const Attributes& attributes);
 Kernel strided_slice(const Attributes& attributes);
 Kernel strided_slice_gradient(const Attributes& attributes);
+Kernel strided_slice_update(const Attributes& attributes);
 Kernel pad(const Attributes& attributes);
 
 // joining.cc
@@ -121,5 +125,86 @@ Kernel split_by_sizes(const Attributes& attributes);
 // indexing.cc
 Kernel gather(const Attributes& attributes);
 Kernel resource_gather(const Attributes& attributes);
+
+// scattering.cc
+Kernel gather_nd(const Attributes& attributes);
+Kernel resource_gather_nd(const Attributes& attributes);
+Kernel scatter_nd(const Attributes& attributes);
+Kernel tensor_scatter(const Attributes& attributes);
+Kernel resource_scatter(const Attributes& attributes);
+Kernel resource_scatter_nd(const Attributes& attributes);
+
+// segments.cc
+Kernel unsorted_segments(const Attributes& attributes);
+Kernel sorted_segments(const Attributes& attributes);
+Kernel sparse_segments(const Attributes& attributes);
+Kernel sparse_segments_gradient(const Attributes& attributes);
+Kernel bincount(const Attributes& attributes);
+Kernel sparse_matmul(const Attributes& attributes);
+
+// ordering.cc
+Kernel top_k(const Attributes& attributes);
+Kernel in_top_k(const Attributes& attributes);
+Kernel search_sorted(const Attributes& attributes);
+Kernel bucketize(const Attributes& attributes);
+Kernel scan(const Attributes& attributes);
+
+// convolution.cc
+Kernel convolution(const Attributes& attributes);
+Kernel convolution_input_gradient(const Attributes& attributes);
+Kernel convolution_filter_gradient(const Attributes& attributes);
+
+// pooling.cc
+Kernel pool(const Attributes& attributes);
+Kernel max_pool_gradient(const Attributes& attributes);
+Kernel max_pool_second_gradient(const Attributes& attributes);
+Kernel average_pool_gradient(const Attributes& attributes);
+
+// normalisation.cc
+Kernel batch_normalisation(const Attributes& attributes);
+Kernel batch_normalisation_gradient(const Attributes& attributes);
+
+// matrices.cc
+Kernel einsum(const Attributes& attributes);
+Kernel qr(const Attributes& attributes);
+Kernel solve(const Attributes& attributes);
+Kernel band_part(const Attributes& attributes);
+Kernel diagonal_part(const Attributes& attributes);
+Kernel set_diagonal(const Attributes& attributes);
+Kernel diagonal_matrix(const Attributes& attributes);
+
+// images.cc
+Kernel resize(const Attributes& attributes);
+Kernel resize_gradient(const Attributes& attributes);
+Kernel resize_bilinear(const Attributes& attributes);
+Kernel resize_nearest(const Attributes& attributes);
+Kernel warp(const Attributes& attributes);
+Kernel convert_colour(const Attributes& attributes);
+Kernel adjust_colour(const Attributes& attributes);
+Kernel adjust_contrast(const Attributes& attributes);
+
+// blocks.cc
+Kernel space_to_batch(const Attributes& attributes);
+Kernel batch_to_space(const Attributes& attributes);
+Kernel move_depth_blocks(const Attributes& attributes);
+Kernel patches(const Attributes& attributes);
+
+// reordering.cc
+Kernel mirror_pad(const Attributes& attributes);
+Kernel mirror_pad_gradient(const Attributes& attributes);
+Kernel roll(const Attributes& attributes);
+Kernel reverse_sequence(const Attributes& attributes);
+
+// variants.cc
+Kernel add_variants(const Attributes& attributes);
+Kernel zeros_like_variant(const Attributes& attributes);
+
+// optimizers.cc
+Kernel optimizer_kernel(const Attributes& attributes, ops::Rule rule, int variables, int gradient);
+// The first `kVariables` inputs are variables, and input `kGradient` is the gradient.
+template <ops::Rule kRule, int kVariables, int kGradient>
+Kernel apply(const Attributes& attributes) {
+  return optimizer_kernel(attributes, kRule, kVariables, kGradient);
+}
 
 }  // namespace samebits::plugin

@@ -38,9 +38,7 @@ View single_element(const Call& call, int index, const char* name) {
 Kernel filled_like_kernel(int value) {
   return [value](Call& call) {
     const View output = call.output(0, call.input(0).shape, {0});
-    uint64_t bits = 0;
-    store_element(output.dtype, reinterpret_cast<std::byte*>(&bits), lane_of(output.dtype, value));
-    ops::fill(call.backend(), output, bits);
+    ops::fill(call.backend(), output, stored_bits(output.dtype, lane_of(output.dtype, value)));
   };
 }
 

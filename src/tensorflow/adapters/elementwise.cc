@@ -7,7 +7,7 @@
 namespace samebits::plugin {
 namespace {
 
-void apply(Call& call, ops::Formula formula, float alpha) {
+void evaluate(Call& call, ops::Formula formula, float alpha) {
   const int count = call.input_count();
   SmallVector<View, 3> inputs = {call.input(0)};
   Dims shape = inputs[0].shape;
@@ -47,20 +47,20 @@ void select_into(Call& call, const View& condition, const Dims& shape) {
 }  // namespace
 
 Kernel formula_kernel(const Attributes& attributes, ops::Formula formula) {
-  return [formula, alpha = alpha_of(attributes)](Call& call) { apply(call, formula, alpha); };
+  return [formula, alpha = alpha_of(attributes)](Call& call) { evaluate(call, formula, alpha); };
 }
 
 Kernel gradient_kernel(const Attributes& attributes, ops::Formula formula) {
   return [formula, alpha = alpha_of(attributes)](Call& call) {
     require_shape_of_first(call, 1);
-    apply(call, formula, alpha);
+    evaluate(call, formula, alpha);
   };
 }
 
 Kernel equality_kernel(const Attributes& attributes, ops::Formula formula, bool if_incompatible) {
   return [=, raises = attributes.flag("incompatible_shape_error")](Call& call) {
     if (raises || can_broadcast(call.input(0).shape, call.input(1).shape)) {
-      apply(call, formula, 0);
+      evaluate(call, formula, 0);
     } else {
       ops::fill(call.backend(), call.output(0, {}), if_incompatible ? 1 : 0);
     }
@@ -72,7 +72,7 @@ Kernel clip_by_value(const Attributes& /*attributes*/) {
     for (const int bound : {1, 2}) {
       if (call.input(bound).rank() > 0) require_shape_of_first(call, bound);
     }
-    apply(call, ops::clip, 0);
+    evaluate(call, ops::clip, 0);
   };
 }
 

@@ -1,5 +1,9 @@
+// The random ops. Each distribution has up to three, which differ in where their Philox state comes
+// from: a stream of the node's own, a `seed` input, or `key` and `counter` inputs.
+
 #include <memory>
 
+#include "core/storage.h"
 #include "runtime/random_streams.h"
 #include "tensorflow/adapters/adapters.h"
 
@@ -9,19 +13,12 @@ namespace {
 // The values of tf.random.Algorithm. Outside XLA, auto-select means Philox.
 constexpr int64_t kPhilox = 1;
 constexpr int64_t kAutoSelect = 3;
+constexpr uint64_t kCountersPerElement = 256;
 
-// Three words: the key, then the counter.
-class State {
- public:
-  explicit State(Backend& backend) : words_(backend, DType::kUint64, {3}) {}
-  void* memory() const { return words_.view().base; }
-  ops::Philox philox() const {
-    return {words_.view().sliced(0, 0, 1), words_.view().sliced(0, 1, 2)};
-  }
-
- private:
-  const Array words_;
-};
+void require_philox(int64_t algorithm) {
+  require(algorithm == kPhilox || algorithm == kAutoSelect,
+          "Unsupported algorithm id: ", algorithm);
+}
 
 View seed_input(const Call& call, int index) {
   View seed = call.input(index);
@@ -29,40 +26,151 @@ View seed_input(const Call& call, int index) {
   return seed;
 }
 
-View random_output(Call& call) { return call.output(0, call.integer_vector(0, "shape")); }
+class Source {
+ public:
+  // A stateless op's seeding starts at input `first`.
+  explicit Source(const Attributes& attributes, int first = 1)
+      : first_(first), is_seeded_(attributes.has("Tseed")) {
+    if (!attributes.has("seed2")) return;
+    stream_ = std::make_shared<RandomStream>(attributes.node_name(), attributes.integer("seed"),
+                                             attributes.integer("seed2"));
+  }
 
-}  // namespace
+  bool is_stateful() const { return stream_ != nullptr; }
+  // The input after the seeding.
+  int next_input() const { return first_ + (stream_ ? 0 : (is_seeded_ ? 1 : 3)); }
 
-Kernel stateful_kernel(const Attributes& attributes, Draw draw) {
-  const auto stream = std::make_shared<RandomStream>(
-      attributes.node_name(), attributes.integer("seed"), attributes.integer("seed2"));
-  return [draw, stream](Call& call) {
-    const View output = random_output(call);
-    const std::array<uint64_t, 3> words = stream->reserve(output.count());
-    const State state(call.backend());
-    call.backend().upload(state.memory(), words.data(), sizeof words);
-    draw(call.backend(), state.philox(), output);
-  };
-}
+  // A stream moves on by what that many elements take.
+  void draw(const Call& call, int64_t elements,
+            const std::function<void(const ops::Philox&)>& use) const {
+    if (!stream_ && !is_seeded_) {
+      use(given_state(call));
+      return;
+    }
+    const Array words(call.backend(), DType::kUint64, {3});
+    const ops::Philox philox{words.view().sliced(0, 0, 1), words.view().sliced(0, 1, 2)};
+    if (stream_) {
+      words.upload(stream_->reserve(elements).data());
+    } else {
+      ops::scramble_seed(call.backend(), seed_input(call, first_), philox);
+    }
+    use(philox);
+  }
 
-Kernel seeded_kernel(Draw draw) {
-  return [draw](Call& call) {
-    const State state(call.backend());
-    ops::scramble_seed(call.backend(), seed_input(call, 1), state.philox());
-    draw(call.backend(), state.philox(), random_output(call));
-  };
-}
-
-Kernel keyed_kernel(Draw draw) {
-  return [draw](Call& call) {
-    const ops::Philox philox{call.input(1), call.input(2)};
-    const int64_t algorithm = call.integer_scalar(3, "alg");
-    require(algorithm == kPhilox || algorithm == kAutoSelect,
-            "Unsupported algorithm id: ", algorithm);
+ private:
+  ops::Philox given_state(const Call& call) const {
+    ops::Philox philox{call.input(first_), call.input(first_ + 1)};
+    require_philox(call.integer_scalar(first_ + 2, "alg"));
     require(philox.key.shape == Dims{1}, "key must have shape [1], not ", philox.key.shape);
     require(philox.counter.rank() == 1 && philox.counter.count() >= 2,
             "counter must be a vector with length at least 2; got shape: ", philox.counter.shape);
-    draw(call.backend(), philox, random_output(call));
+    return philox;
+  }
+
+  int first_;
+  bool is_seeded_;
+  std::shared_ptr<RandomStream> stream_;
+};
+
+View random_output(Call& call) { return call.output(0, call.integer_vector(0, "shape")); }
+
+std::vector<View> inputs_from(const Call& call, int first) {
+  std::vector<View> inputs;
+  for (int i = first; i < call.input_count(); ++i) inputs.push_back(call.input(i));
+  return inputs;
+}
+
+// Moves on the generator whose variable is input 0, and leaves what it held in `before`.
+void advance_generator(Call& call, uint64_t elements, const View& before) {
+  require_philox(call.integer_scalar(1, "alg"));
+  call.change_variable([&](const View& state) {
+    require(state.dtype == DType::kInt64 && state.rank() == 1 && state.count() >= 3,
+            "a generator's state must be a vector of at least three int64, not ", state.dtype,
+            state.shape);
+    call.backend().copy(state.sliced(0, 0, 3), before);
+    ops::skip_counters(call.backend(), before, elements * kCountersPerElement, state);
+  });
+}
+
+}  // namespace
+
+Kernel draw_kernel(const Attributes& attributes, Draw draw) {
+  return [draw, source = Source(attributes)](Call& call) {
+    const View output = random_output(call);
+    source.draw(call, output.count(),
+                [&](const ops::Philox& philox) { draw(call.backend(), philox, output); });
+  };
+}
+
+Kernel uniform_integers(const Attributes& attributes) {
+  return [source = Source(attributes)](Call& call) {
+    const View output = random_output(call);
+    const int64_t low = call.integer_scalar(source.next_input(), "minval");
+    const int64_t high = call.integer_scalar(source.next_input() + 1, "maxval");
+    require(low < high || output.count() == 0, "Need minval < maxval, got ", low, " >= ", high);
+    source.draw(call, output.count(), [&](const ops::Philox& philox) {
+      ops::uniform_integers(call.backend(), philox, low,
+                            static_cast<uint64_t>(high) - static_cast<uint64_t>(low), output);
+    });
+  };
+}
+
+Kernel categorical(const Attributes& attributes) {
+  return [source = Source(attributes, 2)](Call& call) {
+    const View logits = call.input(0);
+    require(logits.rank() == 2 && logits.shape[1] > 0,
+            "logits should be a matrix with at least one class, got shape ", logits.shape);
+    const View output = call.output(0, {logits.shape[0], call.integer_scalar(1, "num_samples")});
+    source.draw(call, 2 * output.shape[0] * round_up(output.shape[1], 4),
+                [&](const ops::Philox& philox) {
+                  ops::categorical(call.backend(), philox, logits, output);
+                });
+  };
+}
+
+Kernel sampler_kernel(const Attributes& attributes, ops::Sampler sampler) {
+  return [sampler, source = Source(attributes)](Call& call) {
+    const std::vector<View> parameters = inputs_from(call, source.next_input());
+    Dims shape = call.integer_vector(0, "shape");
+    if (source.is_stateful()) shape.append(parameters[0].shape);
+    const View output = call.output(0, shape);
+    source.draw(call, output.count(), [&](const ops::Philox& philox) {
+      ops::sample(call.backend(), philox, sampler, parameters, output);
+    });
+  };
+}
+
+// Here the parameters run along the output's first axis.
+Kernel batched_bounded_normal(const Attributes& attributes) {
+  return [source = Source(attributes)](Call& call) {
+    const View output = random_output(call);
+    require(output.rank() >= 1, "shape must not be empty");
+    std::vector<View> parameters = inputs_from(call, 1);
+    for (View& parameter : parameters) {
+      require(parameter.rank() <= 1, "a parameter must be a scalar or a vector, not shape ",
+              parameter.shape);
+      while (parameter.rank() < output.rank()) parameter = parameter.expanded(parameter.rank());
+      parameter = parameter.broadcast_to(output.shape);
+    }
+    source.draw(call, output.count(), [&](const ops::Philox& philox) {
+      ops::sample(call.backend(), philox, ops::bounded_normal_draw, parameters, output);
+    });
+  };
+}
+
+Kernel generator_binomial(const Attributes& /*attributes*/) {
+  return [](Call& call) {
+    const View output = call.output(0, call.integer_vector(2, "shape"));
+    const Array state(call.backend(), DType::kInt64, {3});
+    advance_generator(call, output.count(), state.view());
+    ops::sample(call.backend(), {state.view().sliced(0, 2, 1), state.view().sliced(0, 0, 2)},
+                ops::binomial_draw, inputs_from(call, 3), output);
+  };
+}
+
+Kernel read_and_skip(const Attributes& /*attributes*/) {
+  return [](Call& call) {
+    advance_generator(call, call.integer_scalar(2, "delta"), call.output(0, {3}));
   };
 }
 

@@ -43,6 +43,12 @@ Kernel reduction_kernel(const Attributes& attributes, Function function) {
 
 Kernel mean(const Attributes& attributes) { return reducing(attributes, ops::mean); }
 
+Kernel half_sum_of_squares(const Attributes& /*attributes*/) {
+  return [](Call& call) {
+    ops::half_sum_of_squares(call.backend(), call.input(0), call.output(0, {}));
+  };
+}
+
 Kernel arg_extreme_kernel(Function function) {
   return [function](Call& call) {
     const View input = call.input(0);

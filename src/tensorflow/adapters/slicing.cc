@@ -124,6 +124,36 @@ Kernel strided_slice_gradient(const Attributes& attributes) {
   };
 }
 
+Kernel strided_slice_update(const Attributes& attributes) {
+  return [masks = masks_of(attributes),
+          is_variable = attributes.op().starts_with("Resource")](Call& call) {
+    const auto update = [&](const View& target) {
+      View value = call.input(4);
+      require(value.dtype == target.dtype, "cannot update a variable of ", target.dtype, " with ",
+              value.dtype);
+      const SliceRanges ranges = call.slice_ranges(target.shape, 1, masks);
+      if (element_count(ranges.extent) == 0) return;
+      while (value.rank() > ranges.result_shape.size() && value.shape[0] == 1)
+        value = value.reshaped(value.shape.part(1, value.rank()));
+      // The two shapes differ only in axes of extent 1.
+      const auto squeezed = [](const View& view) {
+        Dims axes;
+        for (int axis = 0; axis < view.rank(); ++axis) {
+          if (view.shape[axis] != 1) axes.push_back(axis);
+        }
+        return view.permuted(axes);
+      };
+      call.backend().copy(squeezed(value.broadcast_to(ranges.result_shape)),
+                          squeezed(ranges.of(target)));
+    };
+    if (is_variable) {
+      call.change_variable(update);
+    } else {
+      update(call.output_from(0, 0));
+    }
+  };
+}
+
 Kernel pad(const Attributes& /*attributes*/) {
   return [](Call& call) {
     const View input = call.input(0);

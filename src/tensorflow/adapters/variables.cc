@@ -5,7 +5,7 @@ namespace samebits::plugin {
 Kernel assign_kernel(Function function) {
   return [function](Call& call) {
     const View change = call.input(1);
-    call.update_variable(0, [&](const View& old, const View& fresh) {
+    call.update_variable([&](const View& old, const View& fresh) {
       require(old.dtype == change.dtype, "cannot update a variable of ", old.dtype, " with ",
               change.dtype);
       require(old.shape == change.shape, "Cannot update variable with shape ", old.shape,

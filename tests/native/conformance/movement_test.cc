@@ -16,6 +16,19 @@ TEST(Copy, RandomLayoutsKeepEveryBit) {
   });
 }
 
+TEST(Lookup, OffsetsInsideAndOutsideTheTable) {
+  hold_to_reference(plan().cases / 2 + 1, [](Case& c) {
+    const DType dtype = c.any_dtype();
+    const int64_t size = c.between(0, 50);
+    const View table = c.dense(dtype, {size + 3}, c.anything(dtype, size + 3)).sliced(0, 3, size);
+    Expression e(c.any_shape(3, 3000));
+    const Value offset = e.load(c.input(DType::kInt64, e.shape())) % 60;
+    const Value element = e.lookup_clamped(table, offset);
+    e.store(c.output(dtype, e.shape()), element);
+    c.backend().elementwise(e);
+  });
+}
+
 TEST(Gather, RandomShapes) {
   hold_to_reference(plan().cases, [](Case& c) {
     const DType dtype = c.any_dtype();

@@ -46,6 +46,15 @@ TEST(Pinned, TrigonometricFunctions) {
   hold_to_digest("a42442529c20c9fe", functions({kSin, kCos}));
 }
 
+TEST(Pinned, FunctionsOfActivations) {
+  hold_to_digest("52857eaad4d6e9dc", functions({kExpm1, kLog1p, kSoftplus, kErf, kErfc}));
+}
+
+TEST(Pinned, OtherFunctions) {
+  hold_to_digest("16bfc6f0f6e18d81", functions({kTan, kSinh, kCosh, kAsinh, kAcosh, kAtanh, kAsin,
+                                                kAcos, kAtan, kAtan2, kErfinv, kRemainder}));
+}
+
 TEST(Pinned, Sums) {
   hold_to_digest("cd1d2144e0892028", [](Case& c) {
     const View input = c.dense(kFloat, {3, 5000}, c.moderate(kFloat, 15000));

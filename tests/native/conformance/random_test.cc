@@ -7,7 +7,8 @@ namespace {
 
 TEST(Random, RandomKeysCountersAndCounts) {
   hold_to_reference(plan().cases, [](Case& c) {
-    const Distribution distribution = c.one_in(2) ? Distribution::kBits : Distribution::kNormal;
+    const Distribution distribution = c.pick(
+        std::array{Distribution::kBits, Distribution::kNormal, Distribution::kTruncatedNormal});
     // Often just before a carry into the next word.
     Bits counter = c.moderate(DType::kUint64, 2);
     if (c.one_in(2)) counter[0] = c.pick(Bits{0, uint64_t{1} << 32U}) - c.between(0, 40);

@@ -1,0 +1,47 @@
+"""Builds a parallel tf.data op as its serial twin where the order of the calls would show."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from samebits import native
+from samebits.messages import tell_once
+
+MODULE = "tensorflow.python.ops.gen_dataset_ops"
+SERIAL_OPS = {
+    "parallel_map_dataset": "map_dataset",
+    "parallel_map_dataset_v2": "map_dataset",
+    "parallel_interleave_dataset_v4": "interleave_dataset",
+}
+
+
+@functools.cache
+def _advances_state(op: str) -> bool:
+    return bool(native.call("advances_state", op))
+
+
+def _depends_on_order(function: Any) -> bool:
+    """Whether a traced function, or one that it calls, draws from a stream or writes a variable."""
+    graph = function.graph.as_graph_def()
+    bodies = [graph.node, *(callee.node_def for callee in graph.library.function)]
+    return any(_advances_state(node.op) for body in bodies for node in body)
+
+
+def serial_if_needed(serial_name: str, parallel: Callable[..., Any]) -> Callable[..., Any]:
+    serial = getattr(sys.modules[MODULE], serial_name)
+    signature, shared = inspect.signature(parallel), inspect.signature(serial).parameters
+
+    def replacement(*arguments: Any, **keywords: Any) -> Any:
+        given = signature.bind(*arguments, **keywords).arguments
+        if hasattr(given["f"], "graph") and _depends_on_order(given["f"]):
+            return serial(**{name: value for name, value in given.items() if name in shared})
+        if given.get("deterministic") == "false":
+            tell_once(
+                "warning: a dataset has deterministic=False, "
+                "so the order of its elements may differ between runs"
+            )
+        return parallel(*arguments, **keywords)
+
+    return replacement

@@ -1,0 +1,39 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "backends/cpu/backend.h"
+
+namespace samebits::cpu {
+namespace {
+
+// With its position beside it, no key ties with another, so any sort is a stable one.
+template <class Key>
+void sort_rows(const Sort& sort, int64_t first, int64_t last) {
+  const int64_t count = sort.keys.shape[1];
+  const int64_t kept = sort.order.shape[1];
+  std::vector<std::pair<Key, int64_t>> entries(count);
+  for (int64_t row = first; row < last; ++row) {
+    const auto* keys = reinterpret_cast<const Key*>(sort.keys.address(row * count));
+    for (int64_t i = 0; i < count; ++i) entries[i] = {keys[i], i};
+    if (8 * kept < count) {
+      std::partial_sort(entries.begin(), entries.begin() + kept, entries.end());
+    } else {
+      std::sort(entries.begin(), entries.end());
+    }
+    auto* order = reinterpret_cast<int64_t*>(sort.order.address(row * kept));
+    for (int64_t i = 0; i < kept; ++i) order[i] = entries[i].second;
+  }
+}
+
+}  // namespace
+
+void CpuBackend::sort(const Sort& sort) {
+  if (sort.order.count() == 0) return;
+  constexpr int64_t kKeyCost = 32;
+  const auto body = sort.keys.dtype == DType::kInt32 ? sort_rows<int32_t> : sort_rows<int64_t>;
+  threads_.split(sort.keys.shape[0], divide_up(kThreadGrain, kKeyCost * sort.keys.shape[1]),
+                 [&](int64_t first, int64_t last) { body(sort, first, last); });
+}
+
+}  // namespace samebits::cpu

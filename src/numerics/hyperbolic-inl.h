@@ -1,0 +1,79 @@
+// The hyperbolic functions and their inverses, in float32.
+
+// Within @hyperbolic_tangent ulp.
+template <Real F>
+SAMEBITS_INLINE F hyperbolic_tangent(F x) {
+  const F size = absolute(flush(x));
+  const F square = size * size;
+  const F series = polynomial(square, -0x1.555534p-2F, 0x1.11076p-3F, -0x1.b8433cp-5F,
+                              0x1.525072p-6F, -0x1.769138p-8F);
+  const F near_zero = fused(square * series, size, size);
+  const F far = F(1) - quotient(F(2), exponential_of_sum(size + size, F(0)) + F(1));
+  return choose(is_nan(x), nan_of<F>(), with_sign_of(choose(size < F(0.625F), near_zero, far), x));
+}
+
+// exp(x) / 2 for x >= 0, which stays finite a little longer than exp(x) does.
+template <Real F>
+SAMEBITS_INLINE F half_exponential(F x) {
+  const Growth<F> growth = split_growth(choose(x < F(90), x, F(90)), F(0));
+  return scale_by(F(1) + (growth.head + growth.tail), growth.doublings - BitsOf<F>(1));
+}
+
+// Within @hyperbolic_sine ulp.
+template <Real F>
+SAMEBITS_INLINE F hyperbolic_sine(F x) {
+  const F size = absolute(flush(x));
+  const F square = size * size;
+  const F series =
+      polynomial(square, 0x1.555556p-3F, 0x1.1110e2p-7F, 0x1.a02156p-13F, 0x1.75a6fp-19F);
+  const F half = half_exponential(size);
+  const F result =
+      choose(size < F(1), fused(square * series, size, size), half - quotient(F(0.25F), half));
+  return choose(is_nan(x), nan_of<F>(), with_sign_of(result, x));
+}
+
+// Within @hyperbolic_cosine ulp.
+template <Real F>
+SAMEBITS_INLINE F hyperbolic_cosine(F x) {
+  const F half = half_exponential(absolute(flush(x)));
+  return choose(is_nan(x), nan_of<F>(), half + quotient(F(0.25F), half));
+}
+
+// Past this, x + sqrt(x^2 +- 1) rounds to 2x.
+inline constexpr float kFarHyperbola = 0x1p12F;
+
+// log(1 + excess), or log(2 x) if x is far out.
+template <Real F>
+SAMEBITS_INLINE F area_of(F x, F excess) {
+  const auto far = F(kFarHyperbola) < x;
+  const Extended<F> sum = exact_sum(F(1), excess);
+  const F result = corrected_logarithm(choose(far, x, sum.high),
+                                       choose(far, F(0x1.62e43p-1F), quotient(sum.low, sum.high)));
+  return choose(x == infinity_of<F>(), x, result);
+}
+
+// Within @area_sine ulp.
+template <Real F>
+SAMEBITS_INLINE F area_sine(F x) {
+  const F size = absolute(flush(x));
+  const F excess = fused(size, quotient(size, F(1) + root(fused(size, size, F(1)))), size);
+  const F result = choose(size < F(0x1p-12F), size, area_of(size, excess));
+  return choose(is_nan(x), nan_of<F>(), with_sign_of(result, x));
+}
+
+// Within @area_cosine ulp.
+template <Real F>
+SAMEBITS_INLINE F area_cosine(F x) {
+  const F above = x - F(1);
+  return choose(F(1) <= x, area_of(x, above + root(fused(above, above, above + above))),
+                nan_of<F>());
+}
+
+// Within @area_tangent ulp.
+template <Real F>
+SAMEBITS_INLINE F area_tangent(F x) {
+  const F size = absolute(flush(x));
+  const F twice = size + size;
+  const F far = F(0.5F) * logarithm_of_one_plus(fused(twice, quotient(size, F(1) - size), twice));
+  return choose(size <= F(1), with_sign_of(choose(size < F(0x1p-12F), size, far), x), nan_of<F>());
+}

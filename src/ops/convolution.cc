@@ -1,0 +1,153 @@
+#include "ops/convolution.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ops/elementwise.h"
+#include "ops/lanes.h"
+#include "ops/matmul.h"
+
+namespace samebits::ops {
+namespace {
+
+// The views with the groups first, where a dot has its batch.
+struct Grouped {
+  explicit Grouped(const Convolution& convolution)
+      : rank(convolution.slides.size()),
+        groups(convolution.filter.shape[rank + 1]),
+        input(split(convolution.input)),
+        filter(convolution.filter.moved(rank + 1, 0)),
+        output(split(convolution.output)) {}
+
+  View split(const View& image) const { return image.split(rank + 1, groups).moved(rank + 1, 0); }
+
+  // A group with few columns cannot fill a vector, so then neighbouring groups share one.
+  int fastest_axis(int64_t columns) const {
+    return groups > 1 && columns <= std::min<int64_t>(groups, 4) ? 0 : rank + 2;
+  }
+  bool is_empty() const { return input.count() == 0 || filter.count() == 0 || output.count() == 0; }
+
+  const int rank;
+  const int64_t groups;
+  const View input;   // [group, batch, positions..., input channel]
+  const View filter;  // [group, taps..., input channel, output channel]
+  const View output;  // [group, batch, positions..., output channel]
+};
+
+// The input as [group, batch, positions..., taps..., channel].
+class Patches {
+ public:
+  Patches(Backend& backend, const Grouped& views, const Slides& slides, int fastest)
+      : padded_(backend, views.input, fastest, padding(slides, false), padding(slides, true)),
+        view_(padded_.view()) {
+    for (int i = 0; i < views.rank; ++i) view_ = slide_along(view_, 2 + i, slides[i]);
+    view_ = view_.moved(views.rank + 2, view_.rank() - 1);
+  }
+
+  const View& view() const { return view_; }
+
+ private:
+  static Dims padding(const Slides& slides, bool after) {
+    Dims amounts = {0, 0};
+    for (const Slide& slide : slides) amounts.push_back(after ? slide.after() : slide.before);
+    return amounts;
+  }
+
+  const Lanes padded_;
+  View view_;
+};
+
+// The input positions `phase`, `phase` + stride, ... of one axis all meet the same taps. Falling
+// taps meet rising output positions.
+struct Phase {
+  Phase(const Slide& slide, int64_t phase)
+      : positions(divide_up(slide.input - phase, slide.stride)),
+        tap_step(slide.stride / std::gcd(slide.stride, slide.dilation)),
+        output_step(tap_step * slide.dilation / slide.stride),
+        last_tap(slide.taps - 1) {
+    const auto reached = [&] { return phase + slide.before - last_tap * slide.dilation; };
+    while (last_tap >= 0 && reached() % slide.stride != 0) --last_tap;
+    taps = last_tap < 0 ? 0 : last_tap / tap_step + 1;
+    first_output = reached() / slide.stride;
+  }
+
+  int64_t positions;
+  int64_t tap_step;
+  int64_t output_step;
+  int64_t last_tap;
+  int64_t taps;
+  int64_t first_output;  // Negative in the padding.
+};
+
+}  // namespace
+
+void convolve(Backend& backend, const Convolution& convolution) {
+  const Grouped views(convolution);
+  if (views.is_empty()) {
+    fill(backend, convolution.output, 0);
+    return;
+  }
+  const int fastest = views.fastest_axis(views.filter.shape.back());
+  const Patches patches(backend, views, convolution.slides, fastest);
+  const Lanes filter(backend, views.filter, fastest);
+  contract(backend, patches.view(), filter.view(), views.output,
+           {views.rank + 1, views.rank + 1, 1});
+}
+
+void convolution_filter_gradient(Backend& backend, const Convolution& convolution) {
+  const Grouped views(convolution);
+  if (views.is_empty()) {
+    fill(backend, convolution.filter, 0);
+    return;
+  }
+  const int rank = views.rank;
+  const int fastest = views.fastest_axis(views.filter.shape.back());
+  const Patches patches(backend, views, convolution.slides, fastest);
+  const Lanes gradient(backend, views.output, fastest);
+  Dims order = {0};
+  order.append(axis_range(rank + 2, 2 * rank + 3));
+  order.append(axis_range(1, rank + 2));
+  contract(backend, patches.view().permuted(order), gradient.view(), views.filter,
+           {rank + 1, rank + 1, 1});
+}
+
+void convolution_input_gradient(Backend& backend, const Convolution& convolution) {
+  const Grouped views(convolution);
+  if (views.is_empty()) {
+    fill(backend, convolution.input, 0);
+    return;
+  }
+  const int rank = views.rank;
+  Dims before = {0, 0};
+  Dims after = {0, 0};
+  Dims phases;
+  for (const Slide& slide : convolution.slides) {
+    before.push_back(
+        std::max<int64_t>(0, ((slide.taps - 1) * slide.dilation - slide.before) / slide.stride));
+    after.push_back(
+        std::max<int64_t>(0, (slide.input - 1 + slide.before) / slide.stride + 1 - slide.output));
+    phases.push_back(std::min(slide.stride, slide.input));
+  }
+  const int fastest = views.fastest_axis(views.input.shape.back());
+  const Lanes gradient(backend, views.output, fastest, before, after);
+  const Lanes filter(backend, views.filter, fastest);
+
+  for (int64_t index = 0; index < element_count(phases); ++index) {
+    const Dims first = coordinates_of(index, phases);
+    View left = gradient.view();
+    View right = filter.view().transposed();
+    View result = views.input;
+    for (int i = 0; i < rank; ++i) {
+      const Slide& slide = convolution.slides[i];
+      const Phase phase(slide, first[i]);
+      left = left.sliced(2 + i, before[2 + i] + phase.first_output, phase.positions);
+      left = slide_along(left, 2 + i, {phase.positions, phase.taps, 1, phase.output_step});
+      right = right.sliced(1 + i, phase.last_tap, phase.taps, -phase.tap_step);
+      result = result.sliced(2 + i, first[i], phase.positions, slide.stride);
+    }
+    contract(backend, left.moved(rank + 2, left.rank() - 1), right, result,
+             {rank + 1, rank + 1, 1});
+  }
+}
+
+}  // namespace samebits::ops

@@ -1,0 +1,83 @@
+#include "ops/ordering.h"
+
+#include <bit>
+#include <limits>
+
+namespace samebits::ops {
+
+Value sort_key(Value x) {
+  if (x.type == DType::kUint64) return bitcast(x, DType::kInt64) ^ INT64_MIN;
+  if (!is_float(x.type)) return x;
+  const DType integer = carrier_type(size_of(x.type));
+  const Value size = bitcast(unary<Function::kAbsolute>(unary<Function::kCanonical>(x)), integer);
+  return select(x < 0, -size, size);
+}
+
+void top_k(Backend& backend, const View& input, const View& values, const View& indices) {
+  if (values.count() == 0) return;
+  Expression falling(input.shape);
+  const Value key = sort_key(falling.load(input)) ^ -1;
+  const Array keys(backend, key.type, input.shape);
+  falling.store(keys.view(), key);
+  backend.elementwise(falling);
+  const Array order(backend, DType::kInt64, values.shape);
+  backend.sort({keys.view(), order.view()});
+
+  const DType carrier = carrier_type(size_of(input.dtype));
+  Expression e(values.shape);
+  const Value position = e.load(order.view());
+  e.store(values.as(carrier),
+          e.lookup(input.as(carrier), e.index(DType::kInt64, {input.shape[1], 0}) + position));
+  e.store(indices, cast(position, indices.dtype));
+  backend.elementwise(e);
+}
+
+void in_top_k(Backend& backend, const View& predictions, const View& targets, int64_t k,
+              const View& output) {
+  const int64_t classes = predictions.shape[1];
+  const auto target_in = [&](Expression& e) {
+    return cast(e.load(targets.expanded(1)), DType::kInt64);
+  };
+  Expression terms(predictions.shape);
+  const Value x = terms.load(predictions);
+  const Value own = terms.lookup_clamped(
+      predictions, terms.index(DType::kInt64, {classes, 0}) + target_in(terms));
+  const Value is_finite = unary<Function::kAbsolute>(x) < std::numeric_limits<float>::infinity();
+  const int64_t allowed = std::min(k, classes);
+  terms.yield(
+      select(is_finite, cast(x > own, DType::kInt64), terms.parameter(DType::kInt64, classes)));
+
+  Expression e(output.expanded(1).shape);
+  const Value target = target_in(e);
+  const Value is_class = (target >= 0) & (target < e.parameter(target.type, classes));
+  e.store(output.expanded(1),
+          is_class & (e.result(DType::kInt64) < e.parameter(DType::kInt64, allowed)));
+  backend.reduce({Function::kAdd, {1}, terms, e});
+}
+
+void search_sorted(Backend& backend, const View& sorted, const View& values, Side side,
+                   const View& output) {
+  // A fixed number of halvings to a pass, so that one program serves every length.
+  constexpr int kHalvings = 8;
+  const int64_t count = sorted.shape[1];
+  auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
+  for (bool is_first = true; is_first || step > 0; is_first = false) {
+    Expression e(values.shape);
+    const Value given = e.load(values);
+    const DType type = is_float(given.type) ? given.type : compute_type(sorted.dtype);
+    const Value value = given.type == type ? given : cast(given, type);
+    const Value row = e.index(DType::kInt64, {count, 0}, -1);
+    const Value end = e.parameter(DType::kInt64, count);
+    Value passed = is_first ? e.constant(DType::kInt64, 0) : cast(e.load(output), DType::kInt64);
+    for (int i = 0; i < kHalvings; ++i, step /= 2) {
+      const Value probe = minimum(passed + e.parameter(DType::kInt64, step), end);
+      Value entry = e.lookup_clamped(sorted, row + probe);
+      if (entry.type != type) entry = cast(entry, type);
+      passed = select(side == Side::kLeft ? entry < value : !(value < entry), probe, passed);
+    }
+    e.store(output, cast(passed, output.dtype));
+    backend.elementwise(e);
+  }
+}
+
+}  // namespace samebits::ops

@@ -1,0 +1,87 @@
+#include "ops/resampling.h"
+
+#include <algorithm>
+#include <list>
+
+#include "core/value.h"
+#include "ops/elementwise.h"
+#include "ops/lanes.h"
+
+namespace samebits::ops {
+namespace {
+
+// A fixed number, so that one program serves every map.
+constexpr int64_t kTermsPerPass = 4;
+
+// `input` and `sums` are [outer, positions, inner].
+void resample_axis(Backend& backend, const View& input, const Resampling& map, const View& sums) {
+  fill(backend, sums, 0);
+  if (input.count() == 0 || sums.count() == 0) return;
+  const int64_t inner = sums.shape[2];
+  // Repeating the tables along a short axis lets a CPU read them in whole vectors.
+  const int64_t repeats = inner < 16 ? inner : 1;
+  const Dims table_shape = {kTermsPerPass, sums.shape[1], repeats};
+  size_t most = 0;
+  for (const auto& terms : map.outputs) most = std::max(most, terms.size());
+
+  for (size_t first = 0; first < most; first += kTermsPerPass) {
+    std::vector<int64_t> offsets;
+    std::vector<float> weights;
+    for (size_t i = first; i < first + kTermsPerPass; ++i) {
+      for (const auto& terms : map.outputs) {
+        const Resampling::Term term = i < terms.size() ? terms[i] : Resampling::Term{0, 0};
+        offsets.insert(offsets.end(), repeats, term.source * inner);
+        weights.insert(weights.end(), repeats, term.weight);
+      }
+    }
+    const Array offset_table(backend, DType::kInt64, table_shape, offsets.data());
+    const Array weight_table(backend, DType::kFloat32, table_shape, weights.data());
+    Expression e(sums.shape);
+    const Value line = e.index(DType::kInt64, {input.strides[0], 0, 1});
+    Value sum = e.load(sums);
+    for (int64_t i = 0; i < kTermsPerPass; ++i) {
+      const Value x =
+          cast(e.lookup(input, line + e.load(offset_table.view().sliced(0, i, 1))), sum.type);
+      const Value weight = cast(e.load(weight_table.view().sliced(0, i, 1)), sum.type);
+      sum = select(equal(weight, 0), sum, call(Function::kMultiplyAdd, {weight, x, sum}));
+    }
+    e.store(sums, sum);
+    backend.elementwise(e);
+  }
+}
+
+}  // namespace
+
+Resampling Resampling::picking(int64_t sources, const std::vector<int64_t>& positions) {
+  Resampling map{sources, {}};
+  for (const int64_t position : positions) map.outputs.push_back({{position, 1}});
+  return map;
+}
+
+Resampling Resampling::transposed() const {
+  Resampling back{std::ssize(outputs), std::vector<std::vector<Term>>(sources)};
+  for (int64_t i = 0; i < std::ssize(outputs); ++i) {
+    for (const Term& term : outputs[i]) back.outputs[term.source].push_back({i, term.weight});
+  }
+  return back;
+}
+
+void resample(Backend& backend, const View& input, int first_axis,
+              const std::vector<Resampling>& maps, const View& output) {
+  std::list<Array> stages;
+  View current = input;
+  int axis = first_axis;
+  for (const Resampling& map : maps) {
+    Dims shape = current.shape;
+    const int64_t outer = element_count(shape.part(0, axis));
+    const int64_t inner = element_count(shape.part(axis + 1, shape.size()));
+    shape[axis++] = std::ssize(map.outputs);
+    const View& sums = stages.emplace_back(backend, compute_type(output.dtype), shape).view();
+    resample_axis(backend, current.reshaped({outer, map.sources, inner}), map,
+                  sums.reshaped({outer, std::ssize(map.outputs), inner}));
+    current = sums;
+  }
+  convert_storage(backend, current, output);
+}
+
+}  // namespace samebits::ops

@@ -1,0 +1,45 @@
+#include "ops/scan.h"
+
+#include <bit>
+#include <optional>
+
+#include "core/value.h"
+#include "numerics/numerics.h"
+#include "ops/elementwise.h"
+#include "ops/lanes.h"
+
+namespace samebits::ops {
+
+using numerics::kScanChunk;
+
+void scan(Backend& backend, Function function, const View& input, bool exclusive,
+          const View& output) {
+  if (output.count() == 0) return;
+  const DType type = compute_type(input.dtype);
+  const Lane identity = identity_of(function, type);
+  const int64_t count = input.shape[1];
+  const int64_t shift = exclusive ? 1 : 0;
+  const Array array(backend, type, input.shape);
+  const View& lanes = array.view();
+  fill(backend, lanes.sliced(1, 0, shift), identity);
+  convert_storage(backend, input.sliced(1, 0, count - shift),
+                  lanes.sliced(1, shift, count - shift));
+  backend.scan({function, lanes});
+
+  Expression e(input.shape);
+  Value earlier = e.parameter_lane(type, identity);
+  std::optional<Array> carries;
+  if (count > kScanChunk) {
+    // The last chunk may be short, but an exclusive scan does not read its total.
+    const View totals = lanes.sliced(1, kScanChunk - 1, divide_up(count, kScanChunk), kScanChunk);
+    const View& before = carries.emplace(backend, type, totals.shape).view();
+    scan(backend, function, totals, true, before);
+    const Value chunk = e.coordinate(DType::kInt64, 1) >> std::countr_zero(uint64_t{kScanChunk});
+    earlier = e.lookup(before, e.index(DType::kInt64, {before.strides[0], 0, 1}) +
+                                   chunk * e.parameter(DType::kInt64, before.strides[1]));
+  }
+  e.store(output, call(function, {earlier, e.load(lanes)}));
+  backend.elementwise(e);
+}
+
+}  // namespace samebits::ops

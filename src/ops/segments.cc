@@ -1,0 +1,121 @@
+#include "ops/segments.h"
+
+#include <vector>
+
+#include "core/storage.h"
+#include "core/value.h"
+#include "ops/elementwise.h"
+#include "ops/lanes.h"
+
+namespace samebits::ops {
+namespace {
+
+std::vector<int64_t> sizes_of(std::span<const int64_t> ids, int64_t count) {
+  std::vector<int64_t> sizes(count);
+  for (const int64_t id : ids) {
+    require(0 <= id && id < count, "Segment id ", id, " out of range [0, ", count, ")");
+    ++sizes[id];
+  }
+  return sizes;
+}
+
+Value scaled(Value sum, Value size, Scaling scaling) {
+  if (scaling == Scaling::kNone) return sum;
+  const Value count = cast(size, sum.type);
+  return sum / (scaling == Scaling::kCount ? count : unary<Function::kSquareRoot>(count));
+}
+
+View as_rows(const View& view) {
+  return view.reshaped({view.shape[0], element_count(view.shape.part(1, view.rank()))});
+}
+
+}  // namespace
+
+Lane empty_segment(Function function, DType dtype) {
+  if (function != Function::kMaximum && function != Function::kMinimum)
+    return identity_of(function, dtype);
+  const uint64_t top = uint64_t{1} << (8 * size_of(dtype) - 1);
+  const bool lowest = function == Function::kMaximum;
+  uint64_t bits = lowest ? 0 : ~uint64_t{0};
+  if (is_float(dtype)) {
+    bits = (top - (uint64_t{1} << fraction_bits(dtype)) - 1) | (lowest ? top : 0);
+  } else if (info(dtype).is_signed) {
+    bits = lowest ? top : top - 1;
+  }
+  return load_element(dtype, reinterpret_cast<const std::byte*>(&bits));
+}
+
+void reduce_unsorted(Backend& backend, Function function, const Slots& slots, const View& data,
+                     const View& output) {
+  fill(backend, output, stored_bits(output.dtype, empty_segment(function, output.dtype)));
+  slots.scatter(function, data, output);
+}
+
+Segments::Segments(Backend& backend, std::span<const int64_t> ids, int64_t count)
+    : backend_(backend),
+      ids_(backend, DType::kInt64, {std::ssize(ids)}, ids.data()),
+      sizes_(backend, DType::kInt64, {count}, sizes_of(ids, count).data()) {}
+
+void Segments::reduce(Function function, Scaling scaling, const View& data, Lane empty,
+                      const View& output) const {
+  const Lanes rows(backend_, as_rows(data));
+  const DType type = rows.view().dtype;
+  const Array totals(backend_, type, as_rows(output).shape);
+  fill(backend_, totals.view(), identity_of(function, type));
+  backend_.scatter({function, totals.view(), ids_.view(), rows.view()});
+  Expression e(totals.view().shape);
+  const Value size = e.load(sizes_.view().expanded(1));
+  e.store(as_rows(output), select(size > 0, scaled(e.load(totals.view()), size, scaling),
+                                  e.parameter_lane(type, empty)));
+  backend_.elementwise(e);
+}
+
+void Segments::spread(Scaling scaling, const View& gradient, const View& output) const {
+  Expression e(as_rows(output).shape);
+  const Value id = e.load(ids_.view().expanded(1));
+  const Value offset = id * e.parameter(id.type, e.shape()[1]) + e.coordinate(id.type, 1);
+  e.store(as_rows(output),
+          scaled(e.lookup(gradient, offset), e.lookup(sizes_.view(), id), scaling));
+  backend_.elementwise(e);
+}
+
+void count_bins(Backend& backend, std::string_view op, const View& values,
+                const std::optional<View>& weights, bool is_binary, const View& bins) {
+  const Array slots(backend, DType::kInt64, {values.count()});
+  Expression e(values.shape);
+  const Value given = cast(e.load(values), DType::kInt64);
+  const Value value = e.check(given >= 0, given, [op](int64_t, int64_t bad) {
+    return text(op, ": Input arr must be non-negative, but holds ", bad);
+  });
+  const Value has_bin = (value >= 0) & (value < e.parameter(value.type, bins.shape[1]));
+  e.store(slots.view().reshaped(values.shape),
+          select(has_bin, e.index(value.type, {bins.shape[1], 0}) + value, like(value, -1)));
+  backend.elementwise(e);
+
+  const uint64_t bits = stored_bits(bins.dtype, lane_of(bins.dtype, 1));
+  const Array one(backend, bins.dtype, {}, &bits);
+  const Dims column = {values.count(), 1};
+  fill(backend, bins, 0);
+  backend.scatter({is_binary ? Function::kMaximum : Function::kAdd,
+                   bins.reshaped({bins.count(), 1}), slots.view(),
+                   weights ? weights->reshaped(column) : one.view().broadcast_to(column)});
+}
+
+void sparse_matmul(Backend& backend, std::string_view op, const View& rows, const View& columns,
+                   const View& values, const View& dense, const View& output) {
+  const auto slots_of = [&](const View& indices, int64_t extent) {
+    const Lanes list(backend, indices);
+    return Slots(backend, op, list.view().expanded(1), {extent}, BadIndex::kRaises);
+  };
+  const Array terms(backend, compute_type(dense.dtype), {values.count(), dense.shape[1]});
+  slots_of(columns, dense.shape[0]).gather(Lanes(backend, dense).view(), terms.view());
+  Expression e(terms.view().shape);
+  e.store(terms.view(), e.load(values.expanded(1)) * e.load(terms.view()));
+  backend.elementwise(e);
+  const Array sums(backend, terms.view().dtype, output.shape);
+  reduce_unsorted(backend, Function::kAdd, slots_of(rows, output.shape[0]), terms.view(),
+                  sums.view());
+  convert_storage(backend, sums.view(), output);
+}
+
+}  // namespace samebits::ops

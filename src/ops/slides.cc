@@ -1,0 +1,52 @@
+#include "ops/slides.h"
+
+#include <algorithm>
+
+namespace samebits::ops {
+namespace {
+
+// With each factor below this, no size that follows can overflow.
+constexpr int64_t kLargest = int64_t{1} << 31;
+
+int64_t reach_of(int64_t taps, int64_t stride, int64_t dilation) {
+  require(0 < stride && stride < kLargest, "a stride must be above 0, but one is ", stride);
+  require(0 < dilation && dilation < kLargest, "a dilation must be above 0, but one is ", dilation);
+  require(0 < taps && taps < kLargest, "a window's size must be above 0, but one is ", taps);
+  return (taps - 1) * dilation + 1;
+}
+
+}  // namespace
+
+Slide Slide::padded(int64_t input, int64_t taps, int64_t stride, int64_t dilation, int64_t before,
+                    int64_t after) {
+  const int64_t reach = reach_of(taps, stride, dilation);
+  require(std::min(before, after) >= 0 && std::max(before, after) < kLargest,
+          "padding must not be negative or huge, but is ", before, " and ", after);
+  const int64_t output = (input + before + after - reach + stride) / stride;
+  require(output >= 0, "Computed output size would be negative: a window of ", reach,
+          " does not fit in ", input + before + after);
+  return {input, taps, stride, dilation, before, output};
+}
+
+Slide Slide::same(int64_t input, int64_t taps, int64_t stride, int64_t dilation) {
+  const int64_t reach = reach_of(taps, stride, dilation);
+  const int64_t output = divide_up(input, stride);
+  return {input,
+          taps,
+          stride,
+          dilation,
+          std::max<int64_t>(0, (output - 1) * stride + reach - input) / 2,
+          output};
+}
+
+int64_t Slide::after() const {
+  return std::max<int64_t>(0, (output - 1) * stride + (taps - 1) * dilation + 1 - before - input);
+}
+
+View slide_along(View padded, int axis, const Slide& slide) {
+  padded.shape.push_back(slide.taps);
+  padded.strides.push_back(padded.strides[axis] * slide.dilation);
+  return padded.sliced(axis, 0, slide.output, slide.stride);
+}
+
+}  // namespace samebits::ops

@@ -1,0 +1,60 @@
+#include "ops/slots.h"
+
+#include "core/value.h"
+
+namespace samebits::ops {
+
+Slots::Slots(Backend& backend, std::string_view op, const View& indices, const Dims& extents,
+             BadIndex bad_index)
+    : backend_(backend),
+      slot_count_(element_count(extents)),
+      rows_(backend, DType::kInt64, {element_count(indices.shape.part(0, indices.rank() - 1))}) {
+  const int64_t count = rows_.view().count();
+  const View matrix = indices.reshaped({count, extents.size()});
+  Expression e({count, 1});
+  Value row = e.constant(DType::kInt64, 0);
+  Value stray = row;
+  Value inside = e.constant(DType::kBool, 1);
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    const Value index = cast(e.load(matrix.sliced(1, axis, 1)), DType::kInt64);
+    const Value extent = e.parameter(DType::kInt64, extents[axis]);
+    stray = select(inside, index, stray);
+    inside = inside & (index >= 0) & (index < extent);
+    row = row * extent + index;
+  }
+  if (bad_index != BadIndex::kIsPassedOver) {
+    e.check(bad_index == BadIndex::kRaises ? inside : inside | (stray < 0), stray,
+            [op, extents, shape = indices.shape.part(0, indices.rank() - 1)](int64_t position,
+                                                                             int64_t index) {
+              const std::string place = text(op, ": indices", coordinates_of(position, shape));
+              return extents.size() == 1
+                         ? text(place, " = ", index, " is not in [0, ", extents[0], ")")
+                         : text(place, " holds ", index, ", and does not index into shape ",
+                                extents);
+            });
+  }
+  e.store(rows_.view().expanded(1), select(inside, row, like(row, -1)));
+  backend.elementwise(e);
+}
+
+void Slots::gather(const View& table, const View& output) const {
+  if (output.count() == 0) return;
+  const DType carrier = carrier_type(size_of(table.dtype));
+  const int64_t count = rows_.view().count();
+  Expression e({count, output.count() / count});
+  const Value row = e.load(rows_.view().expanded(1));
+  const Value offset = row * e.parameter(row.type, e.shape()[1]) + e.coordinate(row.type, 1);
+  const Value element = e.lookup_clamped(table.as(carrier), offset);
+  e.store(output.as(carrier).reshaped(e.shape()), select(row >= 0, element, like(element, 0)));
+  backend_.elementwise(e);
+}
+
+void Slots::scatter(std::optional<Function> function, const View& updates,
+                    const View& target) const {
+  if (target.count() == 0) return;
+  const Dims shape = {rows_.view().count(), target.count() / slot_count_};
+  backend_.scatter({function, target.reshaped({slot_count_, shape[1]}), rows_.view(),
+                    updates.rank() == 0 ? updates.broadcast_to(shape) : updates.reshaped(shape)});
+}
+
+}  // namespace samebits::ops

@@ -1,0 +1,31 @@
+// Indices into the leading axes of a tensor, as row numbers for gathering and scattering.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/backend.h"
+
+namespace samebits::ops {
+
+enum class BadIndex : uint8_t { kRaises, kRaisesUnlessNegative, kIsPassedOver };
+
+class Slots {
+ public:
+  // `indices` is row-major, and its last axis runs over `extents`. `op` names the caller in the
+  // error for a bad index, and must outlive the work.
+  Slots(Backend& backend, std::string_view op, const View& indices, const Dims& extents,
+        BadIndex bad_index);
+
+  // These take row-major tensors with a row for each slot, and a row for each index. A row that
+  // is passed over gathers zeros. One update may stand for all.
+  void gather(const View& table, const View& output) const;
+  void scatter(std::optional<Function> function, const View& updates, const View& target) const;
+
+ private:
+  Backend& backend_;
+  const int64_t slot_count_;
+  const Array rows_;  // -1 for a bad index.
+};
+
+}  // namespace samebits::ops

@@ -1,0 +1,72 @@
+// The primitives whose point is an order: scatter, sort and scan.
+
+#include <gtest/gtest.h>
+
+#include "conformance/harness.h"
+
+namespace samebits::conformance {
+namespace {
+
+using enum Function;
+
+Bits integers(Case& c, int64_t count, int64_t low, int64_t high) {
+  Bits values(count);
+  for (uint64_t& value : values) value = c.between(low, high);
+  return values;
+}
+
+// An output that starts with values of its own.
+View in_place(Case& c, DType dtype, const Dims& shape) {
+  const int64_t count = element_count(shape);
+  View view = c.dense_output(dtype, shape);
+  c.backend().copy(
+      c.dense(dtype, shape,
+              c.one_in(3) ? c.anything(dtype, count) : c.moderate(dtype, count, -1, 0)),
+      view);
+  return view;
+}
+
+TEST(Scatter, RepeatedAndStrayIndices) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const DType dtype = c.any_dtype();
+    std::optional<Function> function =
+        c.pick(std::array{kAdd, kAdd, kSubtract, kMultiply, kDivide, kMaximum, kMinimum});
+    if (dtype == DType::kBool || c.one_in(4)) function.reset();
+    const Dims shape = {c.between(0, 12), c.pick(Dims{0, 1, 1, 5, plan().small ? 9 : 1300})};
+    const int64_t count = c.between(0, plan().small ? 70 : 400);
+    const View target = in_place(c, dtype, shape);
+    const View indices = c.dense(DType::kInt64, {count}, integers(c, count, -1, shape[0]));
+    const View updates = c.input(dtype, {count, shape[1]},
+                                 [&](int64_t size) { return c.moderate(dtype, size, -1, 0); });
+    c.backend().scatter({function, target, indices, updates});
+  });
+}
+
+TEST(Sort, TiesKeepTheirOrder) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const DType dtype = c.one_in(2) ? DType::kInt32 : DType::kInt64;
+    const int64_t count = c.one_in(2) ? c.pick(Dims{1, 32, 64, 128}) + c.between(-1, 1)
+                                      : c.between(0, plan().small ? 150 : 5000);
+    const int64_t rows = c.between(0, 4);
+    const View keys =
+        c.dense(dtype, {rows, count},
+                c.one_in(2) ? c.anything(dtype, rows * count) : integers(c, rows * count, -3, 3));
+    const int64_t kept = c.one_in(2) ? count : c.between(0, count / c.pick(Dims{1, 20}));
+    c.backend().sort({keys, c.dense_output(DType::kInt64, {rows, kept})});
+  });
+}
+
+TEST(Scan, CountsAroundTheChunk) {
+  hold_to_reference(plan().cases, [](Case& c) {
+    const DType dtype = compute_type(
+        c.one_in(2) ? c.float_dtype()
+                    : c.pick(std::array{DType::kInt32, DType::kInt64, DType::kUint64}));
+    const Function function = c.pick(std::array{kAdd, kAdd, kMultiply, kMaximum, kMinimum});
+    const Dims shape = {c.between(0, 3), c.pick(Dims{1, 9, 256, 512}) + c.between(-1, 1),
+                        c.pick(Dims{1, 1, 3, plan().small ? 2 : 300})};
+    c.backend().scan({function, in_place(c, dtype, shape)});
+  });
+}
+
+}  // namespace
+}  // namespace samebits::conformance
