@@ -5,7 +5,9 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
 	&& echo $$name && break; done)
 WERROR ?= OFF
-JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# PoCL would otherwise compile each program a second time, at its first launch.
+export POCL_WORK_GROUP_SPECIALIZATION ?= 0
 
 BIN := .venv/bin
 BUILD := build/main
@@ -21,7 +23,7 @@ OCLGRIND := SAMEBITS_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so \
 	oclgrind --data-races --uniform-writes --check-api --max-wgsize 256 \
 	--local-mem-size 32768 --log build/oclgrind.log
 
-.PHONY: demo test test-slow test-targets test-exhaustive test-macos bench lint docs clean install \
+.PHONY: demo test test-slow test-targets test-exhaustive test-keras test-macos bench lint docs clean install \
 	test-programs
 .NOTPARALLEL:
 
@@ -81,6 +83,11 @@ test-targets: test-programs
 	cmake --build build/arm64 --target samebits-conformance
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm64/$(CONFORMANCE) --cases=60 --small
 
+# Keras's own tests, on stock TensorFlow and on /GPU:0.
+test-keras: install
+	@$(PACKAGES) demo
+	SAMEBITS_GPU=$(GPU) $(BIN)/python tools/keras_suite.py
+
 # Each math function on all 2^32 inputs.
 test-exhaustive: test-programs
 	$(BUILD)/samebits-unit-tests --gtest_filter='Exhaustive.*'
@@ -101,7 +108,7 @@ lint: test-programs
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
-	echo $(filter %.cc,$(NATIVE)) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD) 2>build/tidy.log
+	$(BIN)/python tools/tidy.py $(BUILD)
 
 docs: install
 	$(BIN)/python tools/op_page.py > docs/ops.md

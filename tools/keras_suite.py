@@ -20,7 +20,27 @@ from typing import Any
 VERSION = "3.15.1"
 SUITES = ("layers", "activations", "losses", "metrics", "optimizers", "initializers", "ops")
 # What those tests import, beyond what Keras needs.
-PACKAGES = ("jax", "jaxlib", "scipy", "pandas", "python-dateutil", "pillow")
+PACKAGES = (
+    "grain",
+    "array-record",
+    "etils",
+    "portpicker",
+    "psutil",
+    "importlib-resources",
+    "zipp",
+    "fsspec",
+    "jax",
+    "jaxlib",
+    "scipy",
+    "pandas",
+    "python-dateutil",
+    "pillow",
+)
+# The distribution leaves out its conftest.py, from which the tests take one marker.
+CONFTEST = """import pytest
+def skip_if_backend(backend, reason):
+    return pytest.mark.skipif(backend == "tensorflow", reason=reason)
+"""
 LEAST_SHARE = 0.98
 
 BUILD = Path(__file__).parents[1] / "build/keras"
@@ -37,6 +57,14 @@ def read_outcomes(side: str) -> dict[str, str]:
 def record(test: str, outcome: str) -> None:
     with (BUILD / f"{os.environ['KERAS_SUITE_SIDE']}.jsonl").open("a") as file:
         file.write(json.dumps([test, outcome]) + "\n")
+
+
+def pytest_configure() -> None:
+    """Tests that skip themselves on a GPU, for CUDA's faults, must run here."""
+    from keras.src import testing
+
+    for module in (testing, testing.test_case):
+        module.uses_gpu = module.tensorflow_uses_gpu = lambda: False
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:
@@ -75,6 +103,7 @@ def fetch() -> None:
         # As Keras's own build does, make api/ the root of the package.
         for entry in (SOURCE / "keras/api").iterdir():
             entry.rename(SOURCE / "keras" / entry.name)
+    (SOURCE / "conftest.py").write_text(CONFTEST)
     if not (BUILD / "packages").exists():
         target = f"--target={BUILD / 'packages'}"
         subprocess.run([*pip, "install", "--no-deps", target, *PACKAGES], check=True)
@@ -82,7 +111,6 @@ def fetch() -> None:
 
 def run_share(side: str, share: str) -> None:
     environment = {
-        "SAMEBITS_GPU": "opencl",
         **os.environ,
         "SAMEBITS": "1" if side == "gpu" else "0",
         "KERAS_BACKEND": "tensorflow",
@@ -122,11 +150,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--sides", nargs="*", choices=["stock", "gpu"], default=["stock", "gpu"])
-    parser.add_argument("--resume", action="store_true", help="keep the GPU's earlier outcomes")
+    parser.add_argument("--resume", action="store_true", help="leave out what passed on the GPU")
     arguments = parser.parse_args()
     fetch()
-    if not arguments.resume:
-        (BUILD / "gpu.jsonl").unlink(missing_ok=True)
+    earlier = read_outcomes("gpu") if arguments.resume else {}
+    passes = [json.dumps(entry) + "\n" for entry in earlier.items() if entry[1] == "passed"]
+    (BUILD / "gpu.jsonl").write_text("".join(passes))
     for side in arguments.sides:
         shares = [f"{i}/{arguments.jobs}" for i in range(arguments.jobs)]
         with ThreadPoolExecutor(arguments.jobs) as pool:

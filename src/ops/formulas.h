@@ -50,7 +50,7 @@ inline Value reciprocal(const Operands& in) { return like(in.x, 1) / in.x; }
 inline Value reciprocal_root(const Operands& in) {
   return like(in.x, 1) / unary<Function::kSquareRoot>(in.x);
 }
-inline Value round_up(const Operands& in) {
+inline Value ceiling(const Operands& in) {
   return unary<Function::kCanonical>(-unary<Function::kRoundDown>(-in.x));
 }
 inline Value clip(const Operands& in) { return maximum(minimum(in.x, in.z), in.y); }

@@ -35,8 +35,8 @@ void draw_normal(Backend& backend, const Philox& philox, Distribution distributi
 void cumulative_weights(Backend& backend, const View& logits, const View& totals) {
   const auto finite = [&](Expression& e) {
     const Value x = e.load(logits);
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    return select(unary<Function::kAbsolute>(x) < kInfinity, x, like(x, -kInfinity));
+    const Value infinity = like(x, std::numeric_limits<float>::infinity());
+    return select(unary<Function::kAbsolute>(x) < infinity, x, -infinity);
   };
   const Array peaks(backend, totals.dtype, {logits.shape[0], 1});
   Expression terms(logits.shape);

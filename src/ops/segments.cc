@@ -29,8 +29,6 @@ View as_rows(const View& view) {
   return view.reshaped({view.shape[0], element_count(view.shape.part(1, view.rank()))});
 }
 
-}  // namespace
-
 Lane empty_segment(Function function, DType dtype) {
   if (function != Function::kMaximum && function != Function::kMinimum)
     return identity_of(function, dtype);
@@ -44,6 +42,8 @@ Lane empty_segment(Function function, DType dtype) {
   }
   return load_element(dtype, reinterpret_cast<const std::byte*>(&bits));
 }
+
+}  // namespace
 
 void reduce_unsorted(Backend& backend, Function function, const Slots& slots, const View& data,
                      const View& output) {

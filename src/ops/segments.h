@@ -12,10 +12,8 @@ namespace samebits::ops {
 // What a segment's sum is divided by.
 enum class Scaling : uint8_t { kNone, kCount, kRootOfCount };
 
-// What a segment without rows gives: for the extremes, the far end of the finite numbers.
-Lane empty_segment(Function function, DType dtype);
-
-// `slots` has the segment of each row of `data`.
+// `slots` has the segment of each row of `data`. The maximum of no rows is the lowest finite
+// number.
 void reduce_unsorted(Backend& backend, Function function, const Slots& slots, const View& data,
                      const View& output);
 

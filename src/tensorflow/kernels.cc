@@ -186,7 +186,7 @@ std::string registered_kernels() {
                 : kernel.priority() != kPriority) {
         continue;
       }
-      const char* only_type = row.name == "RngReadAndSkip" ? "int64" : "bool";
+      const char* only_type = advances_state(row.name) ? "int64" : "bool";
       if (row.constraints.empty())
         table += record(row.name, kernel.device_type(), only_type, moves);
       for (const auto& constraint : kernel.constraint()) {

@@ -52,7 +52,7 @@ const std::vector<std::string_view>& exempt_patterns() {
       "GetElementAtIndex", "*IteratorGetNext*",
       // Shapes and rearrangements.
       "ShapeN", "Size", "Rank", "Squeeze", "Concat", "ParallelConcat", "Gather", "Reverse",
-      "SpaceToBatch", "BatchToSpace", "Where", "Unique*", "StatelessShuffle", "InplaceUpdate",
+      "ExtractVolumePatches", "SpaceToBatch", "BatchToSpace", "Where", "Unique*", "StatelessShuffle", "InplaceUpdate",
       "ConjugateTranspose", "SparseReshape", "SparseSplit", "Conj", "TensorArrayClose*", "ParallelDynamicStitch",
       "Diag", "DiagPart", "MatrixDiag*", "MatrixSetDiag*", "DynamicPartition",
       "DynamicStitch",

@@ -2,34 +2,83 @@
 
 import os
 import pickle
+import re
+import runpy
 import subprocess
 import sys
 
 import numpy as np
 
+from processes import ROOT
 
-def run_op(name, arguments):
-    """Return an op's outputs as arrays, or the name of the error that it raises."""
+VARIABLES = {
+    "resource",
+    "ref",
+    "var",
+    "accum",
+    "accum_update",
+    "m",
+    "v",
+    "vhat",
+    "ms",
+    "mg",
+    "mom",
+    "linear",
+}
+# How stock says that its CPU lacks a kernel, a layout or an attribute's value.
+LACKS = re.compile(
+    "(not|only|n't) (yet |currently )?(be )?support|unsupported (type|data)|Could not find device|No OpKernel",
+    re.IGNORECASE,
+)
+
+
+def with_gradients(tf, function, sources):
+    """The function's outputs, then its first and second gradients along fixed directions."""
+
+    def along(tensors):
+        floats = [tf.convert_to_tensor(t) for t in tensors if t is not None and t.dtype.is_floating]
+        weights = [np.resize([1, -0.5, 0.25, 2, -1], t.shape) for t in floats]
+        return floats, [tf.constant(w, t.dtype) for w, t in zip(weights, floats, strict=True)]
+
+    with tf.GradientTape() as outer:
+        outer.watch(sources)
+        with tf.GradientTape() as inner:
+            inner.watch(sources)
+            outputs = function()
+        targets, directions = along(outputs[:1])
+        first, directions = along(inner.gradient(targets, sources, directions) if targets else [])
+    second = along(outer.gradient(first, sources, directions))[0] if first else []
+    return [*outputs, *first, *second]
+
+
+def run_op(name, arguments, differentiates=False):
+    """Return an op's outputs and variables as arrays, or a word for why there are none."""
     import tensorflow as tf
 
-    def tensors(value):
-        if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
-            return [tf.constant(item) for item in value]
-        return tf.constant(value) if isinstance(value, np.ndarray) else value
-
-    arguments = {key: tensors(value) for key, value in arguments.items()}
-    variable = None
-    if "resource" in arguments:
-        variable = tf.Variable(arguments["resource"])
-        arguments["resource"] = variable.handle
+    arguments = tf.nest.map_structure(
+        lambda x: tf.constant(x) if isinstance(x, np.ndarray) else x, arguments
+    )
+    sources = [x for x in tf.nest.flatten(arguments) if tf.is_tensor(x) and x.dtype.is_floating]
+    variables = {key: tf.Variable(x) for key, x in arguments.items() if key in VARIABLES}
+    arguments |= {key: variable.handle for key, variable in variables.items()}
     if "seed2" in arguments:
         tf.random.set_seed(1)  # Restarts the op's stream.
+
+    def call():
+        outputs = tf.nest.flatten(getattr(tf.raw_ops, name)(**arguments))
+        return [output for output in outputs if output is not None]
+
     try:
-        result = getattr(tf.raw_ops, name)(**arguments)
-        outputs = tf.nest.flatten(variable if result is None else result)
-        return [np.asarray(output.numpy()) for output in outputs]
+        outputs = with_gradients(tf, call, sources) if differentiates else call()
+        arrays = [np.asarray(x.numpy()) for x in (*outputs, *variables.values())]
+        tf.test.experimental.sync_devices()  # A fault on the GPU surfaces when it is next read.
     except tf.errors.OpError as error:
-        return type(error).__name__
+        return "lacking" if LACKS.search(error.message) else type(error).__name__
+    except (LookupError, NotImplementedError, TypeError, ValueError):
+        if not differentiates:
+            raise
+        return "lacking"  # TensorFlow defines no such gradient.
+    return arrays
 
 
 def evaluate(source):
@@ -39,6 +88,14 @@ def evaluate(source):
     names = {"tf": tf, "np": np}
     exec(source, names)
     return names["result"]
+
+
+def workload_losses(name, steps):
+    import keras
+
+    workloads = runpy.run_path(str(ROOT / "bench/workloads.py"))
+    keras.utils.set_random_seed(workloads["SEED"])
+    return workloads["WORKLOADS"][name](workloads["Budget"](steps)).log.losses
 
 
 class Stock:
@@ -58,7 +115,12 @@ class Stock:
     def __call__(self, function, *arguments):
         pickle.dump((function.__name__, arguments), self.process.stdin)
         self.process.stdin.flush()
-        return pickle.load(self.process.stdout)
+        try:
+            return pickle.load(self.process.stdout)
+        except EOFError:
+            self.process.communicate()
+            self.__enter__()
+            return "crashed"
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def test_an_installed_copy_trains_to_the_pinned_digests_and_uninstalls_cleanly(t
     for name in AFTER_5_EPOCHS:
         for device, threads in [("/GPU:0", 2), ("/CPU:0", 1), ("/CPU:0", 2), ("/CPU:0", 7)]:
             report = workload(name, device, TF_NUM_INTRAOP_THREADS=threads, **there)
-            assert report["weights_sha256"] == AFTER_100_STEPS[name]
+            assert report["weights_sha256"] == AFTER_100_STEPS[name][0]
         for device in ("/CPU:0", "/GPU:0"):
             report = workload(name, device, "--epochs", 5, **there)
             assert report["weights_sha256"] == AFTER_5_EPOCHS[name]
@@ -43,4 +43,4 @@ def test_an_installed_copy_trains_to_the_pinned_digests_and_uninstalls_cleanly(t
     python("-m", "pip", "uninstall", "--yes", "samebits", **there)
     assert list((tmp_path / "env").rglob("*samebits*")) == []
     assert workload("mlp", "/CPU:0", **there) == switched_off
-    assert switched_off["weights_sha256"] != AFTER_100_STEPS["mlp"]
+    assert switched_off["weights_sha256"] != AFTER_100_STEPS["mlp"][0]

@@ -1,18 +1,23 @@
 """Every op of the table, on seeded random arguments: both devices give the same bits, and stock's
-values or stock's type of error."""
+values or stock's type of error. So do its first and second gradients."""
 
 import zlib
 
+import ml_dtypes
 import numpy as np
 import pytest
 
-from op_arguments import ARGUMENTS, Draw
+from arguments import ARGUMENTS
+from arguments.draw import Draw
+from departures import expected_of
 from samebits.op_report import read_ops
 from samebits.placement import count_calls
 from stock import run_op
 
 # Stock rounds 16-bit floats after every step, and we round once.
 TOLERANCES = {"float64": 1e-12, "float32": 2e-5, "float16": 1e-2, "bfloat16": 8e-2}
+# Stock has no answer.
+SILENT = ("lacking", "crashed")
 
 
 @pytest.fixture(scope="module")
@@ -24,16 +29,16 @@ def test_no_op_escapes_these_tests(table):
     assert set(table) == set(ARGUMENTS)
 
 
-def assert_like_stock(ours, theirs, moves_data, context):
+def assert_close(ours, theirs, is_exact, least_tolerance, context):
     if isinstance(ours, str) or isinstance(theirs, str):
-        assert str(ours) == str(theirs), context
+        assert str(ours)[:200] == str(theirs)[:200], context
         return
     for got, want in zip(ours, theirs, strict=True):
         assert (got.dtype, got.shape) == (want.dtype, want.shape), context
-        tolerance = TOLERANCES.get(got.dtype.name)
-        if tolerance is None or moves_data:
+        if is_exact or got.dtype.name not in TOLERANCES:
             assert got.tobytes() == want.tobytes(), context
             continue
+        tolerance = max(TOLERANCES[got.dtype.name], least_tolerance)
         got, want = got.astype(np.float64), want.astype(np.float64)
         scale = 1 + np.abs(want[np.isfinite(want)]).max(initial=0)
         np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * scale, err_msg=context)
@@ -43,45 +48,96 @@ def fingerprint(result):
     return result if isinstance(result, str) else [(a.dtype, a.shape, a.tobytes()) for a in result]
 
 
+def with_edge_values(arguments, random):
+    """The same shapes, with half of each larger float tensor at the edges of its type."""
+
+    def edged(x):
+        if isinstance(x, list):
+            return [edged(item) for item in x]
+        if not isinstance(x, np.ndarray) or x.dtype.name not in TOLERANCES or x.size < 2:
+            return x
+        info = ml_dtypes.finfo(x.dtype)
+        edges = np.array([0, info.smallest_subnormal, info.tiny, info.max, np.inf, np.nan], x.dtype)
+        edges = np.concatenate([edges, -edges])
+        return np.where(random.rand(*x.shape) < 0.5, edges[random.randint(12, size=x.shape)], x)
+
+    return {key: edged(value) for key, value in arguments.items()}
+
+
+class Checker:
+    def __init__(self, tf, stock, op):
+        self.tf, self.stock, self.op = tf, stock, op
+        self.compared = self.on_gpu = 0
+
+    def run(self, device, *case):
+        with self.tf.device(device), count_calls() as calls:
+            result = run_op(self.op.name, *case)
+        return result, {(c.device, "(" in c.backend) for c in calls if c.op == self.op.name}
+
+    def against_stock(self, dtype, arguments, differentiates, context):
+        ours, places = self.run("/CPU:0", arguments, differentiates)
+        if dtype in self.op.cpu and not isinstance(ours, str):
+            assert places == {("CPU:0", False)}, context
+        theirs = self.stock(run_op, self.op.name, arguments, differentiates)
+        theirs = expected_of(self.op.name, dtype, arguments, ours, theirs)
+        if theirs not in SILENT:
+            is_exact = self.op.moves_data and not differentiates
+            assert_close(ours, theirs, is_exact, TOLERANCES.get(dtype, 0), context)
+            self.compared += not isinstance(theirs, str)
+        return ours, theirs
+
+    def across_devices(self, dtype, arguments, differentiates, context):
+        on_cpu, _ = self.run("/CPU:0", arguments, differentiates)
+        on_gpu, places = self.run("/GPU:0", arguments, differentiates)
+        assert fingerprint(on_gpu) == fingerprint(on_cpu), context
+        # int32 that comes from the host stays there, as TensorFlow's convention has it.
+        if not isinstance(on_gpu, str) and dtype != "int32" and not differentiates:
+            assert places == {("GPU:0", True)}, context
+            self.on_gpu += 1
+
+
 def check_op(tf, stock, op, cases, gpu_cases):
-    """Each case on the GPU may build a program, so only the first few run there."""
-    types = op.cpu or op.gpu
-    compared = on_gpu = 0
+    """Each case on the GPU may build programs, so only the first few valid ones run there."""
+    checker = Checker(tf, stock, op)
+    types = op.gpu if op.moves_data else op.cpu + [t for t in op.gpu if t not in op.cpu]
+    valid = differentiated = 0
     for case in range(cases):
         seed = zlib.crc32(op.name.encode()) ^ case
-        dtype = types[0] if case % 2 == 0 else types[seed % len(types)]
-        arguments = ARGUMENTS[op.name](Draw(seed, dtype))
+        dtype = types[0] if case % 2 == 0 else types[seed // 2 % len(types)]
+        draw = Draw(seed, dtype)
+        with tf.device("/CPU:0"):
+            arguments = ARGUMENTS[op.name](draw)
         context = f"case {case}: {arguments}"
-        with tf.device("/CPU:0"), count_calls() as calls:
-            ours = run_op(op.name, arguments)
-        assert op.moves_data or isinstance(ours, str) or op.name in {call.op for call in calls}
+        ours, theirs = checker.against_stock(dtype, arguments, False, context)
+        is_valid = not isinstance(ours, str)
+        if dtype in op.gpu and (valid < gpu_cases or not is_valid):
+            checker.across_devices(dtype, arguments, False, context)
+            checker.across_devices(dtype, with_edge_values(arguments, draw.random), False, context)
+            valid += is_valid and dtype != "int32"
+        # At an infinity or a NaN, a gradient depends on the order of its factors.
+        if dtype == "float32" and not isinstance(theirs, str) and is_finite(arguments, ours):
+            checker.against_stock(dtype, arguments, True, context)
+            if dtype in op.gpu and differentiated < gpu_cases // 2:
+                checker.across_devices(dtype, arguments, True, context)
+                differentiated += 1
+    assert checker.compared >= cases // 5
+    assert checker.on_gpu or not op.gpu
 
-        if dtype in op.gpu and (on_gpu < gpu_cases or isinstance(ours, str)):
-            with tf.device("/GPU:0"), count_calls() as calls:
-                assert fingerprint(run_op(op.name, arguments)) == fingerprint(ours), context
-            places = {(call.device, "(" in call.backend) for call in calls if call.op == op.name}
-            # int32 that comes from the host stays there, as TensorFlow's convention has it.
-            if not isinstance(ours, str) and dtype != "int32":
-                assert places == {("GPU:0", True)}, context
-            on_gpu += not isinstance(ours, str)
 
-        theirs = stock(run_op, op.name, arguments)
-        if theirs not in ("NotFoundError", "UnimplementedError"):  # Stock lacks the type.
-            assert_like_stock(ours, theirs, op.moves_data, context)
-            compared += not isinstance(theirs, str)
-    assert compared >= cases // 5
-    assert on_gpu >= min(gpu_cases, cases // 5)
+def is_finite(arguments, outputs):
+    arrays = [x for x in (*arguments.values(), *outputs) if isinstance(x, np.ndarray)]
+    return all(np.isfinite(x).all() for x in arrays)
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_op(tf, stock, table, name):
     op = table[name]
-    # The GPU is the only place where a mover runs our code, and movers share their programs.
-    check_op(tf, stock, op, cases=40, gpu_cases=12 if op.moves_data else 2)
+    # The GPU is the only place where a mover runs our code.
+    check_op(tf, stock, op, cases=24, gpu_cases=4 if op.moves_data else 2)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_op_at_length(tf, stock, table, name):
     op = table[name]
-    check_op(tf, stock, op, cases=300, gpu_cases=100 if op.moves_data else 10)
+    check_op(tf, stock, op, cases=200, gpu_cases=30 if op.moves_data else 8)

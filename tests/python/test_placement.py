@@ -1,6 +1,7 @@
 """Where ops really run, as the observer hook sees it."""
 
 import numpy as np
+import pytest
 
 from samebits.placement import count_calls
 
@@ -36,3 +37,14 @@ def test_int32_stays_where_its_data_is(tf):
         "BitwiseAnd": True,
         "Mul": False,
     }
+
+
+def test_a_bad_index_raises_at_the_next_read_and_not_at_the_op(tf):
+    with tf.device("/GPU:0"):
+        table = tf.ones([3, 2])
+        rows = tf.gather(table, tf.constant([1, 7], tf.int64))
+        with pytest.raises(
+            tf.errors.InvalidArgumentError, match=r"indices\[1\] = 7 is not in \[0, 3\)"
+        ):
+            rows.numpy()
+        assert (table + table).numpy().sum() == 12

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -40,3 +42,18 @@ def test_a_streams_position_is_in_the_registry(tf, device):
     )
     draw(), draw()
     assert [f"on{device[1:4]}", "8", "9", str(2 * 10 * 256)] in native.call("random_streams")
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(-2, 2), (0.25, 0.5), (3, np.inf), (-np.inf, -1), (-0.5, 9), (5, 5.1)]
+)
+def test_bounded_normals_follow_their_distribution(tf, low, high):
+    draws = tf.random.stateless_parameterized_truncated_normal(
+        [20000], [1, 2], 1.0, 2.0, 1.0 + 2 * low, 1.0 + 2 * high
+    )
+    tail = np.vectorize(lambda z: math.erfc(z / math.sqrt(2)))
+    shares = (tail(low) - tail((np.sort(draws).astype(np.float64) - 1) / 2)) / (
+        tail(low) - tail(high)
+    )
+    # Kolmogorov and Smirnov's statistic, at a level of 0.001.
+    assert np.abs(shares - np.linspace(0, 1, 20000)).max() < 1.95 / math.sqrt(20000)

@@ -81,9 +81,9 @@ Rectangle choose_rectangle(const DotKernels& kernels, int64_t rows, int64_t colu
 
 // Results are row-major [matrix, row, column, lane]. A lane is a batch of a product that runs
 // along its batch, and otherwise there is one.
-class Plan {
+class DotPlan {
  public:
-  Plan(Backend& backend, const DotKernels& kernels, const Dot& dot)
+  DotPlan(Backend& backend, const DotKernels& kernels, const Dot& dot)
       : backend_(backend),
         kernels_(kernels),
         type_(dot.left.yielded_type()),
@@ -203,7 +203,7 @@ void CpuBackend::dot(const Dot& dot) {
     return;
   }
   const DType type = dot.left.yielded_type();
-  const Plan plan(*this, kernels_.dot(type), dot);
+  const DotPlan plan(*this, kernels_.dot(type), dot);
   const auto compute = [&](std::byte* results) { plan.run(threads_, results); };
   if (plan.lanes() == 1) {
     produce(dot.output, type, compute);

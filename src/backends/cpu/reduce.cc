@@ -25,9 +25,9 @@ int inner_axis(const Reduce& reduce) {
   return std::any_of(reduce.windows.begin(), reduce.windows.end(), slides) ? -1 : axis;
 }
 
-class Plan {
+class ReducePlan {
  public:
-  Plan(const Kernels& kernels, const Reduce& reduce)
+  ReducePlan(const Kernels& kernels, const Reduce& reduce)
       : kernels_(kernels),
         reduce_(reduce),
         type_(reduce.input.yielded_type()),
@@ -117,7 +117,7 @@ void CpuBackend::reduce(const Reduce& reduce) {
     elementwise(reduce.output.with_result(reduce.identity()));
     return;
   }
-  const Plan plan(kernels_, reduce);
+  const ReducePlan plan(kernels_, reduce);
   if (plan.chunks() == 1) {
     produce(reduce.output, reduce.input.yielded_type(),
             [&](std::byte* out) { plan.run(threads_, out); });

@@ -136,23 +136,24 @@ Kernel move_depth_blocks(const Attributes& attributes) {
 }
 
 Kernel patches(const Attributes& attributes) {
-  const int rank = attributes.has("rates") ? 4 : 5;
+  constexpr int kRank = 4;
   const Dims sizes = attributes.integers("ksizes");
   const Dims strides = attributes.integers("strides");
-  const Dims rates = attributes.has("rates") ? attributes.integers("rates") : Dims(rank, 1);
+  const Dims rates = attributes.integers("rates");
   for (const Dims& list : {sizes, strides, rates}) {
-    if (list.size() != rank || list[0] != 1 || list.back() != 1) {
-      fail(Code::kUnimplemented, "patches can only be taken across space, but an attribute is ",
+    if (list.size() != kRank || list[0] != 1 || list.back() != 1) {
+      fail(Code::kUnimplemented, "patches are only supported across space, but an attribute is ",
            list);
     }
   }
   return [=, window = WindowAttributes(attributes)](Call& call) {
     const View input = call.input(0);
-    require(input.rank() == rank, "input must be ", rank, "-dimensional, not shape ", input.shape);
+    require(input.rank() == kRank, "input must be ", kRank, "-dimensional, not shape ",
+            input.shape);
     ops::Slides slides;
     Dims before;
     Dims padded;
-    for (int axis = 0; axis < rank; ++axis) {
+    for (int axis = 0; axis < kRank; ++axis) {
       slides.push_back(window.slide(input.shape, axis, sizes[axis], strides[axis], rates[axis]));
       before.push_back(slides.back().before);
       padded.push_back(before.back() + input.shape[axis] + slides.back().after());
@@ -163,8 +164,8 @@ Kernel patches(const Attributes& attributes) {
     const Array whole(call.backend(), input.dtype, padded);
     ops::pad_with_zeros(call.backend(), input, before, whole.view());
     View view = whole.view();
-    for (int axis = 1; axis < rank - 1; ++axis) view = ops::slide_along(view, axis, slides[axis]);
-    view = view.moved(rank - 1, view.rank() - 1);
+    for (int axis = 1; axis < kRank - 1; ++axis) view = ops::slide_along(view, axis, slides[axis]);
+    view = view.moved(kRank - 1, view.rank() - 1);
     call.backend().copy(view, output.reshaped(view.shape));
   };
 }

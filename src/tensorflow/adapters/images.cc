@@ -163,6 +163,9 @@ Kernel warp(const Attributes& attributes) {
 
 Kernel convert_colour(const Attributes& attributes) {
   return [convert = attributes.op() == "RGBToHSV" ? ops::rgb_to_hsv : ops::hsv_to_rgb](Call& call) {
+    const Dims shape = call.input(0).shape;
+    if (!shape.empty() && shape.back() != 3)
+      fail(Code::kFailedPrecondition, "input must have 3 channels, but has shape ", shape);
     const View input = as_pixels(call.input(0));
     convert(call.backend(), input, as_pixels(call.output(0, call.input(0).shape)));
   };

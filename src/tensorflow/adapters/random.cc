@@ -162,7 +162,9 @@ Kernel generator_binomial(const Attributes& /*attributes*/) {
   return [](Call& call) {
     const View output = call.output(0, call.integer_vector(2, "shape"));
     const Array state(call.backend(), DType::kInt64, {3});
-    advance_generator(call, output.count(), state.view());
+    // Stock moves the generator on by this much.
+    const int64_t sets = element_count(broadcast_shapes(call.input(3).shape, call.input(4).shape));
+    advance_generator(call, 50 * (output.count() + 3 * sets), state.view());
     ops::sample(call.backend(), {state.view().sliced(0, 2, 1), state.view().sliced(0, 0, 2)},
                 ops::binomial_draw, inputs_from(call, 3), output);
   };

@@ -3,10 +3,8 @@
 #include "ops/segments.h"
 
 #include <algorithm>
+#include <set>
 
-#include "core/storage.h"
-#include "ops/elementwise.h"
-#include "ops/lanes.h"
 #include "tensorflow/adapters/adapters.h"
 
 namespace samebits::plugin {
@@ -50,14 +48,19 @@ void reduce_sorted(Call& call, Function function, ops::Scaling scaling, const Vi
   const int64_t count = is_counted ? call.integer_scalar(index + 1, "num_segments")
                                    : (ids.empty() ? 0 : ids.back() + 1);
   const View output = call.output(0, with_rows(data.shape, count));
-  const Lane empty =
-      is_counted || function == Function::kMultiply ? ops::empty_segment(function, data.dtype) : 0;
+  const Lane empty = lane_of(data.dtype, function == Function::kMultiply ? 1 : 0);
   ops::Segments(call.backend(), ids, count).reduce(function, scaling, data, empty, output);
 }
 
-ops::Slots row_slots(const Call& call, int64_t rows) {
-  require(call.input(1).rank() == 1, "indices should be a vector, not shape ", call.input(1).shape);
-  return {call.backend(), call.op(), call.input(1).expanded(1), {rows}, ops::BadIndex::kRaises};
+// Outputs the distinct indices in order, renumbers the indices by them, and returns their count.
+int64_t keep_named_rows(Call& call, std::vector<int64_t>& indices) {
+  const std::set<int64_t> distinct(indices.begin(), indices.end());
+  Dims named;
+  named.append(distinct);
+  call.output_integers(1, {named.size()}, named);
+  for (int64_t& index : indices)
+    index = std::lower_bound(named.begin(), named.end(), index) - named.begin();
+  return named.size();
 }
 
 }  // namespace
@@ -88,7 +91,11 @@ Kernel sparse_segments(const Attributes& attributes) {
   return [scaling = scaling_of(attributes)](Call& call) {
     const View data = call.input(0);
     const Array rows(call.backend(), data.dtype, with_rows(data.shape, call.input(1).count()));
-    row_slots(call, data.shape[0]).gather(data, rows.view());
+    require(call.input(1).rank() == 1, "indices should be a vector, not shape ",
+            call.input(1).shape);
+    ops::Slots(call.backend(), call.op(), call.input(1).expanded(1), {data.shape[0]},
+               ops::BadIndex::kRaises)
+        .gather(data, rows.view());
     reduce_sorted(call, Function::kAdd, scaling, rows.view(), 2);
   };
 }
@@ -97,16 +104,18 @@ Kernel sparse_segments_gradient(const Attributes& attributes) {
   return [scaling = scaling_of(attributes)](Call& call) {
     Backend& backend = call.backend();
     const View gradient = call.input(0);
-    const View output =
-        call.output(0, with_rows(gradient.shape, call.integer_scalar(3, "output_dim0")));
+    std::vector<int64_t> indices = ids_of(call, 1, call.input(1).count());
+    int64_t count = call.integer_scalar(3, "output_dim0");
+    for (const int64_t index : indices)
+      require(0 <= index && index < count, "Index ", index, " out of range [0, ", count, ")");
+    if (call.output_count() == 2) count = keep_named_rows(call, indices);
+    const View output = call.output(0, with_rows(gradient.shape, count));
     const Array rows(backend, compute_type(gradient.dtype),
-                     with_rows(gradient.shape, call.input(1).count()));
-    ops::Segments(backend, ids_of(call, 2, call.input(1).count()), gradient.shape[0])
+                     with_rows(gradient.shape, std::ssize(indices)));
+    ops::Segments(backend, ids_of(call, 2, std::ssize(indices)), gradient.shape[0])
         .spread(scaling, gradient, rows.view());
-    const Array sums(backend, rows.view().dtype, output.shape);
-    ops::reduce_unsorted(backend, Function::kAdd, row_slots(call, output.shape[0]), rows.view(),
-                         sums.view());
-    ops::convert_storage(backend, sums.view(), output);
+    ops::Segments(backend, indices, count)
+        .reduce(Function::kAdd, ops::Scaling::kNone, rows.view(), 0, output);
   };
 }
 

@@ -1,61 +1,8 @@
-"""Random arguments for each op of the table. Some are invalid on purpose."""
+"""Arithmetic, reductions, matrix products and simple moves."""
 
-import ml_dtypes
 import numpy as np
 
-
-def numpy_type(name):
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
-
-
-def ints(values, dtype=np.int32):
-    return np.array(values, dtype)
-
-
-class Draw:
-    def __init__(self, seed, dtype):
-        self.random = np.random.RandomState(seed)
-        self.dtype = dtype
-
-    def between(self, low, high):
-        return int(self.random.randint(low, high + 1))
-
-    def one_in(self, count):
-        return self.between(1, count) == 1
-
-    def pick(self, *choices):
-        return choices[self.between(0, len(choices) - 1)]
-
-    def spoil(self, value, wrong):
-        return wrong if self.one_in(10) else value
-
-    def shape(self, least=0, most=4):
-        rank = self.between(least, most)
-        return [0 if self.one_in(20) else self.between(1, 5) for _ in range(rank)]
-
-    def like(self, shape):
-        """Mostly the same shape."""
-        return self.spoil(shape, self.shape())
-
-    def broadcastable(self, shape):
-        tail = shape[self.between(0, len(shape)) :] if self.one_in(2) else shape
-        return self.like([1 if self.one_in(4) else extent for extent in tail])
-
-    def axis(self, rank):
-        return self.spoil(self.between(-rank, max(rank - 1, 0)), rank + 1)
-
-    def tensor(self, shape, dtype=None, specials=True):
-        dtype = dtype or self.dtype
-        if dtype == "bool":
-            return np.array(self.random.rand(*shape) < 0.5)
-        if "int" in dtype:
-            values = self.random.randint(0 if dtype[0] == "u" else -9, 10, shape)
-            return np.array(np.where(values == 0, self.pick(0, 1, 1), values), dtype)
-        # Eighths are exact in every float type, and make ties and zeros common.
-        values = np.array(self.random.randint(-24, 25, shape) / 8)
-        if specials and values.size and self.one_in(4):
-            values.flat[self.between(0, values.size - 1)] = self.pick(np.inf, -np.inf, np.nan)
-        return values.astype(numpy_type(dtype))
+from arguments.draw import for_each, indices, ints
 
 
 def unary(name="x"):
@@ -187,10 +134,6 @@ def gather_parts(d):
     return shape, axis
 
 
-def indices(d, extent, shape):
-    return ints(d.random.randint(0, d.spoil(extent, extent + 2), shape), d.pick(np.int32, np.int64))
-
-
 def gather(d):
     shape, axis = gather_parts(d)
     batch = d.between(0, axis)
@@ -209,24 +152,6 @@ def resource_gather(d):
         "indices": indices(d, shape[0], d.shape()),
         "dtype": d.dtype,
     }
-
-
-def random_op(**seeding):
-    def arguments(d):
-        shape = d.spoil(d.shape(), [2, -1])
-        seeds = {name: make(d) for name, make in seeding.items()}
-        return {"shape": ints(shape), "dtype": d.dtype, **seeds}
-
-    return arguments
-
-
-def words(count, dtype):
-    return lambda d: d.random.randint(-(2**62), 2**62, d.spoil([count], [1, 3])).astype(dtype)
-
-
-stateful = random_op(seed=lambda d: d.between(1, 99), seed2=lambda d: d.between(-99, 99))
-seeded = random_op(seed=words(2, np.int32))
-keyed = random_op(key=words(1, np.uint64), counter=words(2, np.uint64), alg=lambda d: d.pick(1, 3))
 
 
 def range_of(d):
@@ -293,6 +218,15 @@ def strided_slice_gradient(d):
     return {name: ints(part) for name, part in parts.items()} | {"dy": d.tensor(d.like(sliced))}
 
 
+def slice_update(name):
+    def arguments(d):
+        parts = strided_slice_gradient(d)
+        value = parts.pop("dy")
+        return {name: d.tensor(parts.pop("shape")), "value": d.pick(value, d.tensor([])), **parts}
+
+    return arguments
+
+
 pad = per_axis("input", "paddings", lambda d, s: d.random.randint(d.spoil(0, -1), 3, (len(s), 2)))
 
 
@@ -337,26 +271,30 @@ def broadcast_to(d):
     return {"input": d.tensor(d.broadcastable(shape)), "shape": ints(shape)}
 
 
-def for_each(names, make):
-    return dict.fromkeys(names.split(), make)
-
-
 ARGUMENTS = {
     **for_each(
         "Add AddV2 Sub Mul Div RealDiv TruncateDiv FloorDiv Mod TruncateMod FloorMod DivNoNan "
         "MulNoNan SquaredDifference Maximum Minimum Pow Less LessEqual Greater GreaterEqual "
-        "LogicalAnd LogicalOr BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift",
+        "LogicalAnd LogicalOr BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift "
+        "Xdivy Xlogy Xlog1py Atan2",
         binary,
     ),
     **for_each("Equal NotEqual", lambda d: binary(d) | {"incompatible_shape_error": d.one_in(2)}),
     **for_each(
         "Neg Abs Sign Square Inv Reciprocal Sqrt Rsqrt Floor Ceil Rint Round Exp Log Sin Cos Tanh "
-        "Sigmoid IsNan IsInf IsFinite LogicalNot Invert ZerosLike OnesLike",
+        "Sigmoid IsNan IsInf IsFinite LogicalNot Invert ZerosLike OnesLike Expm1 Log1p Tan Sinh Cosh "
+        "Asin Acos Atan Asinh Acosh Atanh Erf Erfc Erfinv",
         unary(),
     ),
-    **for_each("Relu Relu6", unary("features")),
+    **for_each("Relu Relu6 Elu Selu Softplus Softsign", unary("features")),
     "LeakyRelu": lambda d: unary("features")(d) | {"alpha": d.pick(0.25, -1.0, 2.0)},
-    **for_each("ReluGrad Relu6Grad LeakyReluGrad", same_shape("gradients", "features")),
+    **for_each(
+        "ReluGrad Relu6Grad LeakyReluGrad SoftplusGrad SoftsignGrad",
+        same_shape("gradients", "features"),
+    ),
+    **for_each("EluGrad SeluGrad", same_shape("gradients", "outputs")),
+    "NextAfter": lambda d: dict(zip(("x1", "x2"), binary(d).values(), strict=True)),
+    "L2Loss": unary("t"),
     **for_each(
         "SigmoidGrad TanhGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad", same_shape("y", "dy")
     ),
@@ -383,10 +321,6 @@ ARGUMENTS = {
     **for_each("AssignAddVariableOp AssignSubVariableOp", assign),
     "ResourceGather": resource_gather,
     "GatherV2": gather,
-    **for_each("RandomUniform RandomStandardNormal", stateful),
-    **for_each("StatelessRandomUniform StatelessRandomNormal", seeded),
-    **for_each("StatelessRandomUniformV2 StatelessRandomNormalV2", keyed),
-    "StatelessRandomGetKeyCounter": lambda d: {"seed": words(2, d.dtype)(d)},
     "Range": range_of,
     "Fill": lambda d: {"dims": ints(d.spoil(d.shape(), [-1])), "value": d.tensor(d.spoil([], [2]))},
     "OneHot": one_hot,
@@ -403,6 +337,8 @@ ARGUMENTS = {
     "Slice": slice_of,
     "StridedSlice": strided_slice,
     "StridedSliceGrad": strided_slice_gradient,
+    "TensorStridedSliceUpdate": slice_update("input"),
+    "ResourceStridedSliceAssign": slice_update("ref"),
     "Pad": pad,
     "PadV2": lambda d: pad(d) | {"constant_values": d.tensor([])},
     "ConcatV2": concatenate,

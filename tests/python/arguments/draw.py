@@ -1,0 +1,66 @@
+"""The source of random shapes, tensors and choices."""
+
+import ml_dtypes
+import numpy as np
+
+
+def numpy_type(name):
+    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+
+
+def ints(values, dtype=np.int32):
+    return np.array(values, dtype)
+
+
+class Draw:
+    def __init__(self, seed, dtype):
+        self.random = np.random.RandomState(seed)
+        self.dtype = dtype
+
+    def between(self, low, high):
+        return int(self.random.randint(low, high + 1))
+
+    def one_in(self, count):
+        return self.between(1, count) == 1
+
+    def pick(self, *choices):
+        return choices[self.between(0, len(choices) - 1)]
+
+    def spoil(self, value, wrong):
+        return wrong if self.one_in(10) else value
+
+    def shape(self, least=0, most=4):
+        rank = self.between(least, most)
+        return [0 if self.one_in(20) else self.between(1, 5) for _ in range(rank)]
+
+    def like(self, shape):
+        """Mostly the same shape."""
+        return self.spoil(shape, self.shape())
+
+    def broadcastable(self, shape):
+        tail = shape[self.between(0, len(shape)) :] if self.one_in(2) else shape
+        return self.like([1 if self.one_in(4) else extent for extent in tail])
+
+    def axis(self, rank):
+        return self.spoil(self.between(-rank, max(rank - 1, 0)), rank + 1)
+
+    def tensor(self, shape, dtype=None, specials=True):
+        dtype = dtype or self.dtype
+        if dtype == "bool":
+            return np.array(self.random.rand(*shape) < 0.5)
+        if "int" in dtype:
+            values = self.random.randint(0 if dtype[0] == "u" else -9, 10, shape)
+            return np.array(np.where(values == 0, self.pick(0, 1, 1), values), dtype)
+        # Eighths are exact in every float type, and make ties and zeros common.
+        values = np.array(self.random.randint(-24, 25, shape) / 8)
+        if specials and values.size and self.one_in(4):
+            values.flat[self.between(0, values.size - 1)] = self.pick(np.inf, -np.inf, np.nan)
+        return values.astype(numpy_type(dtype))
+
+
+def indices(d, extent, shape):
+    return ints(d.random.randint(0, d.spoil(extent, extent + 2), shape), d.pick(np.int32, np.int64))
+
+
+def for_each(names, make):
+    return dict.fromkeys(names.split(), make)

@@ -1,0 +1,29 @@
+"""Runs clang-tidy on every unit of a build folder."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def main() -> None:
+    build = Path(sys.argv[1])
+    units = [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]
+    # The plug-in's take longest, so they go first.
+    units = sorted((u for u in units if "googletest" not in u), key=lambda u: "tensorflow" not in u)
+    settings = Path(__file__).parents[1] / ".clang-tidy"
+
+    def passes(unit: str) -> bool:
+        command = ["clang-tidy", "--quiet", f"--config-file={settings}", "-p", str(build), unit]
+        result = subprocess.run(command, capture_output=True, text=True)
+        print(result.stdout + (result.stderr if result.returncode else ""), end="", flush=True)
+        return result.returncode == 0
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        sys.exit(0 if all(list(pool.map(passes, units))) else 1)
+
+
+if __name__ == "__main__":
+    main()
