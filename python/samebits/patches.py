@@ -21,6 +21,7 @@ from samebits.settings import read_settings
 
 Function = Callable[..., Any]
 
+_FUNCTION = "tensorflow.python.eager.polymorphic_function.polymorphic_function"
 _LOAD_LIBRARY = "tensorflow.python.framework.load_library"
 
 
@@ -47,6 +48,24 @@ def _never(original: Function) -> Function:
     return lambda *arguments, **keywords: False
 
 
+class _Refused(int):
+    """A false `jit_compile` that remembers that it was true, in copies of its function too."""
+
+
+def _warning_of_refusal(trace: Function) -> Function:
+    """Libraries define such functions as they are imported, so this waits until one is used."""
+
+    def replacement(function: Any, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(getattr(function, "_jit_compile", None), _Refused):
+            tell_once(
+                "warning: jit_compile=True is ignored, since XLA would bypass the contract; "
+                "the function runs without it"
+            )
+        return trace(function, *arguments, **keywords)
+
+    return replacement
+
+
 def _is_keras_convolution(function: object) -> bool:
     module = str(getattr(function, "__module__", ""))
     name = str(getattr(function, "__qualname__", ""))
@@ -70,13 +89,9 @@ def _without_xla(initialise: Function) -> Function:
     def replacement(*arguments: Any, **keywords: Any) -> None:
         bound = signature.bind(*arguments, **keywords)
         if bound.arguments.get("jit_compile"):
-            bound.arguments["jit_compile"] = False
-            # Keras asks for XLA by itself, where stock lacks a convolution that we have.
-            if not _is_keras_convolution(bound.arguments.get("python_function")):
-                tell_once(
-                    "warning: jit_compile=True is ignored, since XLA would bypass the contract; "
-                    "the function runs without it"
-                )
+            # Keras asks for XLA by itself where stock lacks a convolution that we have.
+            is_ours = _is_keras_convolution(bound.arguments.get("python_function"))
+            bound.arguments["jit_compile"] = False if is_ours else _Refused()
         initialise(*bound.args, **bound.kwargs)
 
     return replacement
@@ -143,11 +158,9 @@ def keep_symbols_private() -> None:
 def avoid_xla_and_cudnn() -> None:
     """Keras assumes that a device called GPU has both."""
     replace(
-        "tensorflow.python.eager.polymorphic_function.polymorphic_function",
-        "Function.__init__",
-        _without_xla,
-        "jit_compile=True may bypass the contract",
+        _FUNCTION, "Function.__init__", _without_xla, "jit_compile=True may bypass the contract"
     )
+    replace(_FUNCTION, "Function._initialize", _warning_of_refusal, "XLA is left out silently")
     replace(
         "keras.src.models.model",
         "Model._resolve_auto_jit_compile",

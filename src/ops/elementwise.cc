@@ -52,6 +52,17 @@ void add_all(Backend& backend, std::span<const View> inputs, const View& output)
   }
 }
 
+void cross(Backend& backend, const View& a, const View& b, const View& output) {
+  Expression e({output.shape[0], 1});
+  const auto term = [&](int i, int j) {
+    const Value factor = e.load(a.sliced(1, i % 3, 1));
+    return factor * e.load(b.sliced(1, j % 3, 1));
+  };
+  for (int i = 0; i < 3; ++i)
+    e.store(output.sliced(1, i, 1), term(i + 1, i + 2) - term(i + 2, i + 1));
+  backend.elementwise(e);
+}
+
 void sequence(Backend& backend, Lane start, Lane step, const View& output) {
   Expression e(output.shape);
   const Value index = cast(e.coordinate(DType::kInt64, 0), compute_type(output.dtype));

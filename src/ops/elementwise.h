@@ -13,6 +13,8 @@ void cast(Backend& backend, const View& input, const View& output, bool truncate
 void fill(Backend& backend, const View& output, uint64_t bits);
 // Adds left to right. `output` may be the first input.
 void add_all(Backend& backend, std::span<const View> inputs, const View& output);
+// Of the rows of [count, 3].
+void cross(Backend& backend, const View& a, const View& b, const View& output);
 // output[i] = start + i * step, with both given as lanes.
 void sequence(Backend& backend, Lane start, Lane step, const View& output);
 // `indices` has a 1 at `axis`, along which `output` is `on` at the index and `off` elsewhere.

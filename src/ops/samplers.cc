@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "numerics/numerics.h"
@@ -147,12 +148,16 @@ Draws::Draws(const State& state, uint64_t skipped)
       counter_(std::bit_cast<std::array<uint32_t, 4>>(std::array{state[1], state[2]})),
       step_(skipped) {}
 
+std::array<uint32_t, 4> Draws::words() {
+  return numerics::philox(numerics::counter_after(counter_, step_++), key_[0], key_[1]);
+}
+
 std::array<double, 2> Draws::uniforms() {
-  const auto words = numerics::philox(numerics::counter_after(counter_, step_++), key_[0], key_[1]);
+  const std::array<uint32_t, 4> bits = words();
   const auto uniform = [](uint64_t high, uint64_t low) {
     return std::bit_cast<double>(((high & 0xFFFFFU) | 0x3FF00000U) << 32U | low) - 1;
   };
-  return {uniform(words[0], words[1]), uniform(words[2], words[3])};
+  return {uniform(bits[0], bits[1]), uniform(bits[2], bits[3])};
 }
 
 std::array<double, 2> Draws::normals() {
@@ -174,6 +179,18 @@ double Draws::normal() {
   const double draw = spare_normals_.back();
   spare_normals_.pop_back();
   return draw;
+}
+
+std::vector<int64_t> permutation(const State& state, int64_t count) {
+  std::vector<int64_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  Draws draws(state, 0);
+  std::array<uint32_t, 4> words{};
+  for (int64_t i = 0; i + 1 < count; ++i) {
+    if (i % 4 == 0) words = draws.words();
+    std::swap(order[i], order[i + words[i % 4] % (count - i)]);
+  }
+  return order;
 }
 
 void float64_normal(Backend& backend, const Philox& philox, bool truncates, const View& output) {

@@ -1,10 +1,11 @@
-// Draws that are made in float64, on the host: float64 normals, and the rejection samplers that
-// stock TensorFlow also runs that way. All but the last use stock's algorithms and streams.
+// Draws that are made on the host: permutations, float64 normals, and the rejection samplers that
+// stock TensorFlow also runs in float64. All but the last use stock's algorithms and streams.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "ops/random.h"
 
@@ -16,6 +17,7 @@ class Draws {
   // The state is the key, then the counter.
   Draws(const std::array<uint64_t, 3>& state, uint64_t skipped);
 
+  std::array<uint32_t, 4> words();
   std::array<double, 2> uniforms();
   std::array<double, 2> normals();
   // One at a time, the second of each two first.
@@ -29,6 +31,9 @@ class Draws {
   SmallVector<double, 2> spare_uniforms_;
   SmallVector<double, 2> spare_normals_;
 };
+
+// Fisher and Yates's shuffle, with one word to each swap.
+std::vector<int64_t> permutation(const std::array<uint64_t, 3>& state, int64_t count);
 
 void float64_normal(Backend& backend, const Philox& philox, bool truncates, const View& output);
 

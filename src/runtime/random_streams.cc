@@ -39,8 +39,8 @@ RandomStream::~RandomStream() {
   registry().streams.erase(serial_);
 }
 
-std::array<uint64_t, 3> RandomStream::reserve(int64_t elements) {
-  return {seed_, position_.fetch_add(256 * static_cast<uint64_t>(elements)), seed2_};
+std::array<uint64_t, 3> RandomStream::reserve(uint64_t counters) {
+  return {seed_, position_.fetch_add(counters), seed2_};
 }
 
 std::vector<RandomStream::State> RandomStream::all() {

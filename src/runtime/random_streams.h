@@ -18,9 +18,8 @@ class RandomStream {
   RandomStream& operator=(const RandomStream&) = delete;
   ~RandomStream();
 
-  // The Philox key and the two words of the counter for one call, after which the stream has moved
-  // on by 256 counters for each element.
-  std::array<uint64_t, 3> reserve(int64_t elements);
+  // The Philox key and the two words of the counter for one call, which takes that many counters.
+  std::array<uint64_t, 3> reserve(uint64_t counters);
 
   struct State {
     std::string node;

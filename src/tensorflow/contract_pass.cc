@@ -31,6 +31,13 @@ std::string type_name(tf::DataType type) {
   return is_ours(type) ? text(dtype_of(type)) : tf::DataTypeString(type);
 }
 
+bool needs_xla(const tf::NodeDef& node) {
+  bool compiles = false;
+  if (tf::TryGetNodeAttr(node, "_XlaMustCompile", &compiles) && compiles) return true;
+  const bool is_xlas = node.op().starts_with("Xla") || node.op().starts_with("_Xla");
+  return is_xlas && kernel_class(tf::DEVICE_CPU, node) != kKernelClass;
+}
+
 class Inspection {
  public:
   Inspection(const tf::FunctionLibraryDefinition& library, bool has_gpu)
@@ -42,9 +49,13 @@ class Inspection {
       if (value.has_func()) inspect_function(value.func().name());
       for (const auto& function : value.list().func()) inspect_function(function.name());
     }
-    bool compiles = false;
-    if (tf::TryGetNodeAttr(node, "_XlaMustCompile", &compiles) && compiles) {
+    if (needs_xla(node)) {
+      if (has_gpu_ && names_gpu(assigned)) {
+        fail(Code::kUnimplemented, "samebits: ", node.op(),
+             " needs XLA, which cannot use this GPU; run it under tf.device(\"/CPU:0\")");
+      }
       report_outside(node.op(), "compiled by XLA");
+      return;
     }
     if (library_.Find(node.op()) != nullptr) {
       inspect_function(node.op());

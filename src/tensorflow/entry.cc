@@ -34,6 +34,7 @@ void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu) {
   settings() = {selection.kernels, gpus, strict, owns_gpu};
   register_kernels();
   register_grappler_settings();
+  register_no_xla_pass();
   register_serial_loops_pass();
   register_contract_pass();
   if (!owns_gpu) return;

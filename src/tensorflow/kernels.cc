@@ -125,7 +125,7 @@ std::vector<tf::DataType> allowed_types(const tf::OpDef& op, const char* attribu
 void register_variant(const OpRow& row, const tf::OpDef& op, const Variant& variant) {
   tf::KernelDefBuilder builder(op.name().c_str());
   builder.Device(variant.device);
-  if (row.computes()) builder.Priority(kPriority);
+  if (row.serves_cpu()) builder.Priority(kPriority);
   if (variant.labelled) builder.Label(kDeviceInt32Label.data());
   for (const Constraint& constraint : row.constraints) {
     const Types narrowed = &constraint == row.constraints.data() ? variant.first_types : ~Types{0};
@@ -150,7 +150,8 @@ void register_variant(const OpRow& row, const tf::OpDef& op, const Variant& vari
 }
 
 void register_row(const OpRow& row, const tf::OpDef& op) {
-  if (row.computes()) register_variant(row, op, {tf::DEVICE_CPU, Engine::kHost, ~row.stock_on_cpu});
+  if (row.serves_cpu())
+    register_variant(row, op, {tf::DEVICE_CPU, Engine::kHost, ~row.stock_on_cpu});
   if (!settings().owns_gpu || row.role == Role::kComputesOnCpu) return;
   constexpr Types kInt32 = type_bit(DType::kInt32);
   const Types types = row.role == Role::kComputes ? ~type_bit(DType::kFloat64) : ~Types{0};

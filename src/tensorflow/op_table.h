@@ -27,6 +27,8 @@ enum class Role : uint8_t {
   kComputesOnCpu,
   // Only moves data, so the stock kernel serves the CPU and the GPU takes float64 too.
   kMoves,
+  // Likewise, but stock's kernel is XLA's, so ours serves the CPU too.
+  kMovesWithoutXla,
   // Stock serves both devices, but would fetch an int32 tensor from the GPU to pass it on.
   kPassesInt32,
 };
@@ -48,7 +50,7 @@ struct OpRow {
   Types stock_on_cpu = 0;             // Integer types whose stock kernels are as exact, and faster.
   Adapter variant_adapter = nullptr;  // For TensorLists and optionals.
 
-  bool computes() const { return role == Role::kComputes || role == Role::kComputesOnCpu; }
+  bool serves_cpu() const { return role != Role::kMoves && role != Role::kPassesInt32; }
 };
 
 const std::vector<OpRow>& op_table();

@@ -31,6 +31,7 @@ inline constexpr std::string_view kStagedKernelClass = "samebits_staged";
 void register_staged_kernels();
 
 void register_grappler_settings();
+void register_no_xla_pass();
 void register_serial_loops_pass();
 void register_int32_pass();
 void register_contract_pass();

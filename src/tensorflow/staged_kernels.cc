@@ -153,7 +153,7 @@ void register_staged_kernels() {
     tf::KernelDefBuilder builder(op.name().c_str());
     builder.Device(tf::DEVICE_GPU);
     // Two kernels of one priority may not overlap, and ours takes all other types.
-    if (const OpRow* row = find_op(op.name()); row != nullptr && !row->computes()) {
+    if (const OpRow* row = find_op(op.name()); row != nullptr && !row->serves_cpu()) {
       builder.TypeConstraint(row->constraints[0].attribute, {tf::DT_COMPLEX64, tf::DT_COMPLEX128});
     }
     for (const auto& argument : op.input_arg()) builder.HostMemory(argument.name().c_str());

@@ -66,7 +66,7 @@ const std::vector<std::string_view>& exempt_patterns() {
 
 bool is_exempt(std::string_view op) {
   const OpRow* row = find_op(op);
-  if (row != nullptr) return !row->computes();
+  if (row != nullptr) return !row->serves_cpu();
   return matches_any(exempt_patterns(), op);
 }
 

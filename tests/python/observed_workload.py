@@ -1,9 +1,10 @@
 """Runs bench/workloads.py unchanged, and then prints where its float ops ran, as a line of JSON.
 
 "placed" is from the graphs that TensorFlow gave each device, for the functions that use a GPU at
-all. "computed" is from the plug-in's observer, and names the back end.
+all. "computed" is the back ends that the plug-in's observer saw in the second and third steps.
 """
 
+import contextlib
 import json
 import runpy
 
@@ -15,9 +16,25 @@ from samebits.placement import count_calls
 
 FLOATS = {t.as_datatype_enum for t in (tf.float32, tf.float16, tf.bfloat16, tf.variant)}
 
+workloads = runpy.run_path(str(ROOT / "bench/workloads.py"))
+log_step = workloads["StepLog"].add
+watching = contextlib.ExitStack()
+calls = []
+
+
+def log_step_and_watch(log, *arguments):
+    """The first step is left out, since TensorFlow folds its constants on the CPU then."""
+    global calls
+    log_step(log, *arguments)
+    if len(log.losses) == 1:
+        calls = watching.enter_context(count_calls())
+    elif len(log.losses) == 3:
+        watching.close()
+
+
+workloads["StepLog"].add = log_step_and_watch
 context.enable_graph_collection()
-with count_calls() as calls:
-    runpy.run_path(str(ROOT / "bench/workloads.py"), run_name="__main__")
+workloads["main"](workloads["WORKLOADS"])
 
 placed = {"CPU": set(), "GPU": set()}
 for function in context.export_run_metadata().function_graphs:

@@ -27,7 +27,8 @@ VARIABLES = {
 }
 # How stock says that its CPU lacks a kernel, a layout or an attribute's value.
 LACKS = re.compile(
-    "(not|only|n't) (yet |currently )?(be )?support|unsupported (type|data)|Could not find device|No OpKernel",
+    "(not|only|n't) (yet |currently )?(be )?support|unsupported (type|data)"
+    "|Could not find device|No OpKernel",
     re.IGNORECASE,
 )
 
@@ -54,18 +55,21 @@ def with_gradients(tf, function, sources):
 def run_op(name, arguments, differentiates=False):
     """Return an op's outputs and variables as arrays, or a word for why there are none."""
     import tensorflow as tf
+    from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 
     arguments = tf.nest.map_structure(
         lambda x: tf.constant(x) if isinstance(x, np.ndarray) else x, arguments
     )
     sources = [x for x in tf.nest.flatten(arguments) if tf.is_tensor(x) and x.dtype.is_floating]
-    variables = {key: tf.Variable(x) for key, x in arguments.items() if key in VARIABLES}
+    variables = {key: tf.Variable(x.numpy()) for key, x in arguments.items() if key in VARIABLES}
     arguments |= {key: variable.handle for key, variable in variables.items()}
     if "seed2" in arguments:
         tf.random.set_seed(1)  # Restarts the op's stream.
 
     def call():
-        outputs = tf.nest.flatten(getattr(tf.raw_ops, name)(**arguments))
+        outputs = tf.nest.flatten(
+            getattr(gen_xla_ops if name.startswith("Xla") else tf.raw_ops, name)(**arguments)
+        )
         return [output for output in outputs if output is not None]
 
     try:

@@ -6,6 +6,8 @@ import itertools
 import numpy as np
 import pytest
 
+from processes import python
+
 
 def by_definition(x, w, dy, strides, rates, before):
     """A grouped convolution of channels-last arrays and its two gradients, a tap at a time."""
@@ -84,3 +86,21 @@ def test_the_layout_changes_no_bit(tf, device, kind):
         first = tf.transpose(run(tf.transpose(x, [0, 3, 1, 2]), "NCHW"), [0, 2, 3, 1])
     for a, b in (last, first), (tape.gradient(y, x, last) for y in (last, first)):
         assert a.numpy().tobytes() == b.numpy().tobytes()
+
+
+def test_memory_does_not_grow_with_the_filters_area():
+    source = """
+import resource, sys, tensorflow as tf
+x = tf.ones([2, 128, 128, 16])
+for size in 1, 15:
+    w = tf.ones([size, size, 16, 8])
+    with tf.GradientTape() as tape:
+        tape.watch([x, w])
+        y = tf.nn.conv2d(x, w, 1, "SAME")
+    tape.gradient(y, [x, w])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(peak if sys.platform == "darwin" else peak * 1024)
+"""
+    small, large = map(int, python("-c", source, SAMEBITS_GPU="none").stdout.split())
+    # The patches, written out, would take 450 MiB.
+    assert large - small < 40 << 20

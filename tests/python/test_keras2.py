@@ -15,7 +15,7 @@ def fit(steps, optimizer, x, loss="mse"):
     model = keras.Sequential(steps)
     model.compile(optimizer, loss)
     y = np.arange(len(x), dtype=np.float32)[:, None] / 8
-    eager = model(x)
+    eager = tf.convert_to_tensor(model(x))
     history = model.fit(x, y, batch_size=4, shuffle=False, verbose=0)
     weights = b"".join(w.tobytes() for w in [*model.get_weights(), np.asarray(eager)])
     return history.history["loss"][0], hashlib.sha256(weights).hexdigest()

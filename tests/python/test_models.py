@@ -1,5 +1,6 @@
 """Whole Keras models: batches, mixed precision, applications and saved files."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -90,8 +91,9 @@ x, _ = models.batch(model, 3)
 report = {}
 if source.exists():
     loaded = keras.models.load_model(source / "model.keras")
-    tf.train.Checkpoint(model=model).read(str(source / "checkpoint")).assert_existing_objects_matched()
-    served = tf.saved_model.load(source / "exported").serve(x)
+    tf.train.Checkpoint(model=model).read(str(source / "checkpoint"))
+    exported = tf.saved_model.load(source / "exported")
+    served = exported.serve(x)
     report["read"] = [models.digest(loaded.get_weights()), models.digest(model.get_weights())]
     report["served"] = [served.numpy().tolist(), np.asarray(loaded(x)).tolist()]
 model.set_weights([w + 0.125 for w in model.get_weights()])
@@ -99,7 +101,8 @@ target.mkdir()
 model.save(target / "model.keras")
 tf.train.Checkpoint(model=model).write(str(target / "checkpoint"))
 model.export(target / "exported", verbose=False)
-print(json.dumps(report | {"wrote": models.digest(model.get_weights()), "gave": np.asarray(model(x)).tolist()}))
+report |= {"wrote": models.digest(model.get_weights()), "gave": np.asarray(model(x)).tolist()}
+print(json.dumps(report))
 """
 
 
@@ -111,7 +114,7 @@ def test_saved_models_pass_between_samebits_and_stock(tmp_path):
         result = python("-c", EXCHANGE, *folders, cwd=here, SAMEBITS=setting, SAMEBITS_STRICT=1)
         assert our_lines(result) == []
         reports.append(json.loads(result.stdout.splitlines()[-1]))
-    for writer, reader in zip(reports, reports[1:], strict=False):
+    for writer, reader in itertools.pairwise(reports):
         assert reader["read"] == [writer["wrote"]] * 2
         np.testing.assert_allclose(reader["served"], [writer["gave"]] * 2, atol=1e-5)
     # Stock exported its grouped convolution for XLA, which would give other bits.

@@ -73,3 +73,28 @@ tf.load_op_library({str(library)!r})
 assert "GPU" in (tf.ones(2) + 1).device
 """
     assert python("-c", script).stdout.startswith("2.21.")
+
+
+def test_every_other_way_into_xla_is_closed_or_refused():
+    source = """
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+from samebits.placement import count_calls
+
+tf.config.optimizer.set_jit(True)
+x = tf.ones([2, 2])
+with count_calls() as calls:
+    tf.function(lambda x: tf.tanh(tf.exp(x @ x) * x + x) - x)(x)
+assert {"MatMul", "Exp", "Tanh"} <= {call.op for call in calls}
+try:
+    xla.reduce_precision(x, 5, 10)
+except tf.errors.UnimplementedError as error:
+    print(error.message)
+with tf.device("/CPU:0"):
+    xla.reduce_precision(x, 5, 10)
+"""
+    result = python("-c", source)
+    assert "XlaReducePrecision needs XLA" in result.stdout
+    clustering, outside = our_lines(result)
+    assert "automatic clustering is ignored" in clustering
+    assert "XlaReducePrecision (compiled by XLA) is outside the contract" in outside

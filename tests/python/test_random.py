@@ -10,7 +10,7 @@ FIVE_NORMALS = "tf.random.set_seed(1972); result = tf.random.normal([5]).numpy()
 MILLION_NORMALS = "tf.random.set_seed(1972); result = tf.random.normal([1000000]).numpy()"
 THREE_CALLS = """
 tf.random.set_seed(3)
-draw = tf.function(lambda: tf.random.uniform([7], seed=5))
+draw = tf.function(lambda: tf.random.shuffle(tf.random.uniform([7], seed=5)))
 result = np.stack([draw() for _ in range(3)] + [tf.random.uniform([7]) for _ in range(3)])
 """
 

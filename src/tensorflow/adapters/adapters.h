@@ -31,6 +31,7 @@ Kernel equality(const Attributes& attributes) {
 Kernel clip_by_value(const Attributes& attributes);
 Kernel select_rows(const Attributes& attributes);
 Kernel select_elements(const Attributes& attributes);
+Kernel cross(const Attributes& attributes);
 Kernel add_n(const Attributes& attributes);
 Kernel cast(const Attributes& attributes);
 
@@ -81,6 +82,7 @@ Kernel uniform_integers(const Attributes& attributes);
 Kernel categorical(const Attributes& attributes);
 Kernel batched_bounded_normal(const Attributes& attributes);
 Kernel generator_binomial(const Attributes& attributes);
+Kernel shuffle(const Attributes& attributes);
 Kernel read_and_skip(const Attributes& attributes);
 Kernel key_and_counter(const Attributes& attributes);
 
@@ -110,6 +112,8 @@ Kernel tile(const Attributes& attributes);
 Kernel transpose(const Attributes& attributes);
 Kernel reverse(const Attributes& attributes);
 Kernel slice(const Attributes& attributes);
+Kernel clamped_slice(const Attributes& attributes);
+Kernel clamped_slice_update(const Attributes& attributes);
 Kernel strided_slice(const Attributes& attributes);
 Kernel strided_slice_gradient(const Attributes& attributes);
 Kernel strided_slice_update(const Attributes& attributes);

@@ -20,7 +20,7 @@ class Geometry {
     for (const int axis : {0, channels_}) {
       if (strides_[axis] != 1 || dilations_[axis] != 1 ||
           window_.slide(Dims(rank_, 1), axis, 1, 1, 1).output != 1) {
-        fail(Code::kInvalidArgument,
+        fail(attributes.op() == "Conv2D" ? Code::kUnimplemented : Code::kInvalidArgument,
              "strides, dilations and padding in the batch and depth dimensions are not supported");
       }
     }

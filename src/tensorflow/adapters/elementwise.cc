@@ -99,6 +99,19 @@ Kernel select_elements(const Attributes& /*attributes*/) {
   };
 }
 
+Kernel cross(const Attributes& /*attributes*/) {
+  return [](Call& call) {
+    require_shape_of_first(call, 1);
+    const Dims shape = call.input(0).shape;
+    require(!shape.empty(), "Input must be at least 1D");
+    if (shape.back() != 3)
+      fail(Code::kFailedPrecondition, "Cross-products are only defined for 3-element vectors.");
+    const Dims rows = {element_count(shape) / 3, 3};
+    ops::cross(call.backend(), call.input(0).reshaped(rows), call.input(1).reshaped(rows),
+               call.output(0, shape).reshaped(rows));
+  };
+}
+
 Kernel add_n(const Attributes& /*attributes*/) {
   return [](Call& call) {
     std::vector<View> inputs;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/storage.h"
+#include "ops/gather.h"
 #include "runtime/random_streams.h"
 #include "tensorflow/adapters/adapters.h"
 
@@ -50,11 +51,21 @@ class Source {
     const Array words(call.backend(), DType::kUint64, {3});
     const ops::Philox philox{words.view().sliced(0, 0, 1), words.view().sliced(0, 1, 2)};
     if (stream_) {
-      words.upload(stream_->reserve(elements).data());
+      words.upload(stream_->reserve(elements * kCountersPerElement).data());
     } else {
       ops::scramble_seed(call.backend(), seed_input(call, first_), philox);
     }
     use(philox);
+  }
+
+  // For an op whose `key` and `counter` are in host memory.
+  std::array<uint64_t, 3> host_state(const Call& call, uint64_t counters) const {
+    if (stream_) return stream_->reserve(counters);
+    const ops::Philox philox = given_state(call);
+    const auto word = [](const View& view, int i) {
+      return load_element(DType::kUint64, view.address(i));
+    };
+    return {word(philox.key, 0), word(philox.counter, 0), word(philox.counter, 1)};
   }
 
  private:
@@ -167,6 +178,22 @@ Kernel generator_binomial(const Attributes& /*attributes*/) {
     advance_generator(call, 50 * (output.count() + 3 * sets), state.view());
     ops::sample(call.backend(), {state.view().sliced(0, 2, 1), state.view().sliced(0, 0, 2)},
                 ops::binomial_draw, inputs_from(call, 3), output);
+  };
+}
+
+Kernel shuffle(const Attributes& attributes) {
+  return [source = Source(attributes)](Call& call) {
+    const View input = call.input(0);
+    if (input.count() <= 1 || input.shape[0] <= 1) {
+      call.alias(0, 0, input.shape);
+      return;
+    }
+    const int64_t rows = input.shape[0];
+    const std::vector<int64_t> order =
+        ops::permutation(source.host_state(call, divide_up(rows - 1, 4)), rows);
+    const Array indices(call.backend(), DType::kInt64, {rows}, order.data());
+    ops::gather(call.backend(), call.op(), input, indices.view(), {0, 0},
+                call.output(0, input.shape));
   };
 }
 

@@ -21,6 +21,18 @@ Dims one_per_axis(const Call& call, int index, const char* name) {
   return values;
 }
 
+// The block of `extents` that starts at input `index`, moved inside `whole` if it sticks out.
+View clamped_block(const Call& call, int index, const View& whole, const Dims& extents) {
+  Dims first = one_per_axis(call, index, "the start");
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    require(
+        extents.size() == whole.rank() && 0 <= extents[axis] && extents[axis] <= whole.shape[axis],
+        "a block of ", extents, " does not fit in ", whole.shape);
+    first[axis] = std::clamp<int64_t>(first[axis], 0, whole.shape[axis] - extents[axis]);
+  }
+  return whole.inside(first, extents);
+}
+
 }  // namespace
 
 void output_view(Call& call, int index, int input, const View& view, const Dims& shape) {
@@ -100,6 +112,22 @@ Kernel slice(const Attributes& /*attributes*/) {
       view = view.sliced(axis, begin[axis], size);
     }
     output_view(call, 0, 0, view, view.shape);
+  };
+}
+
+Kernel clamped_slice(const Attributes& /*attributes*/) {
+  return [](Call& call) {
+    const View block = clamped_block(call, 1, call.input(0), one_per_axis(call, 2, "size_indices"));
+    output_view(call, 0, 0, block, block.shape);
+  };
+}
+
+Kernel clamped_slice_update(const Attributes& /*attributes*/) {
+  return [](Call& call) {
+    const View update = call.input(1);
+    require(update.rank() == call.input(0).rank(), "an update of ", update.shape,
+            " does not fit in ", call.input(0).shape);
+    call.backend().copy(update, clamped_block(call, 2, call.output_from(0, 0), update.shape));
   };
 }
 

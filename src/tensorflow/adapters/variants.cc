@@ -1,5 +1,6 @@
 // AddN and ZerosLike of TensorLists and optionals, which the gradients of loops and branches need.
 
+#include "backends/reference/backend.h"
 #include "numerics/numerics.h"
 #include "ops/elementwise.h"
 #include "tensorflow/adapters/adapters.h"
@@ -23,10 +24,19 @@ bool is_on_cpu(const Call& call) {
 // A variant stays on the host, wherever the tensors in it are.
 tf::Tensor allocate_like(const Call& call, const tf::Tensor& model) {
   tf::AllocatorAttributes attributes;
-  attributes.set_on_host(model.dtype() == tf::DT_VARIANT);
+  attributes.set_on_host(model.dtype() == tf::DT_VARIANT ||
+                         dynamic_cast<HostBackend*>(&call.backend()) != nullptr);
   tf::Tensor tensor;
   throw_if_error(call.context().allocate_temp(model.dtype(), model.shape(), &tensor, attributes));
   return tensor;
+}
+
+// An optional holds its int32 tensors on the host, as a function's arguments are held.
+Call call_for(const Call& call, const tf::Variant& holder, const tf::Tensor& element) {
+  static auto& host = *new reference::ReferenceBackend;
+  const bool is_on_host =
+      holder.get<OptionalVariant>() != nullptr && element.dtype() == tf::DT_INT32;
+  return {call.context(), is_on_host ? host : call.backend(), call.op()};
 }
 
 template <class T>
@@ -41,7 +51,9 @@ tf::Tensor zeros_like(const Call& call, const tf::Tensor& model);
 
 tf::Variant sum_of(const Call& call, const tf::Variant& a, const tf::Variant& b) {
   const auto add = [&](tf::OpKernelContext*, const tf::Tensor& x, const tf::Tensor& y,
-                       tf::Tensor* sum) { return guarded("", [&] { *sum = sum_of(call, x, y); }); };
+                       tf::Tensor* sum) {
+    return guarded("", [&] { *sum = sum_of(call_for(call, a, x), x, y); });
+  };
   if (const auto* list = a.get<TensorList>()) {
     TensorList sum;
     throw_if_error(
@@ -101,7 +113,7 @@ tf::Tensor sum_of(const Call& call, const tf::Tensor& a, const tf::Tensor& b) {
 
 tf::Variant zeros_like(const Call& call, const tf::Variant& model) {
   const auto zeros = [&](tf::OpKernelContext*, const tf::Tensor& x, tf::Tensor* result) {
-    return guarded("", [&] { *result = zeros_like(call, x); });
+    return guarded("", [&] { *result = zeros_like(call_for(call, model, x), x); });
   };
   if (const auto* list = model.get<TensorList>()) {
     TensorList result;

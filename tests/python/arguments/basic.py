@@ -190,6 +190,18 @@ def slice_of(d):
     return {"input": d.tensor(shape), "begin": ints(begin), "size": ints(size)}
 
 
+def clamped_block(is_update):
+    def arguments(d):
+        shape = [d.between(1, 4) for _ in range(d.between(1, 3))]
+        start = ints([d.between(-1, 4) for _ in shape])
+        size = [d.between(1, d.spoil(extent, 9)) for extent in shape]
+        if is_update:
+            return {"input": d.tensor(shape), "update": d.tensor(size), "indices": start}
+        return {"input": d.tensor(shape), "start_indices": start, "size_indices": ints(size)}
+
+    return arguments
+
+
 def slicing(d, rank):
     count = d.between(1, rank)
     return {
@@ -282,8 +294,8 @@ ARGUMENTS = {
     **for_each("Equal NotEqual", lambda d: binary(d) | {"incompatible_shape_error": d.one_in(2)}),
     **for_each(
         "Neg Abs Sign Square Inv Reciprocal Sqrt Rsqrt Floor Ceil Rint Round Exp Log Sin Cos Tanh "
-        "Sigmoid IsNan IsInf IsFinite LogicalNot Invert ZerosLike OnesLike Expm1 Log1p Tan Sinh Cosh "
-        "Asin Acos Atan Asinh Acosh Atanh Erf Erfc Erfinv",
+        "Sigmoid IsNan IsInf IsFinite LogicalNot Invert ZerosLike OnesLike Expm1 Log1p Tan Sinh "
+        "Cosh Asin Acos Atan Asinh Acosh Atanh Erf Erfc Erfinv",
         unary(),
     ),
     **for_each("Relu Relu6 Elu Selu Softplus Softsign", unary("features")),
@@ -294,6 +306,7 @@ ARGUMENTS = {
     ),
     **for_each("EluGrad SeluGrad", same_shape("gradients", "outputs")),
     "NextAfter": lambda d: dict(zip(("x1", "x2"), binary(d).values(), strict=True)),
+    "Cross": lambda d: dict(zip("ab", d.tensor([2, *d.shape(most=2), d.spoil(3, 2)]), strict=True)),
     "L2Loss": unary("t"),
     **for_each(
         "SigmoidGrad TanhGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad", same_shape("y", "dy")
@@ -335,6 +348,8 @@ ARGUMENTS = {
         "tensor", "axis", lambda d, s: d.random.permutation(len(s))[: d.between(0, 2)]
     ),
     "Slice": slice_of,
+    "XlaDynamicSlice": clamped_block(is_update=False),
+    "XlaDynamicUpdateSlice": clamped_block(is_update=True),
     "StridedSlice": strided_slice,
     "StridedSliceGrad": strided_slice_gradient,
     "TensorStridedSliceUpdate": slice_update("input"),

@@ -116,7 +116,7 @@ def einsum(d):
         "".join(d.random.choice(list("abcde"), d.between(0, 3))) for _ in range(d.pick(1, 2, 2))
     ]
     labels = sorted(set("".join(terms)))
-    result = "".join(d.random.permutation(labels)[: d.between(0, len(labels))]) + d.spoil("", ".")
+    result = "".join(d.random.permutation(labels)[: d.between(0, len(labels))]) + d.spoil("", "->")
     batch = d.pick([], [], [2], [3, 2])
     dots = "..." if batch else ""
     shapes = [

@@ -88,7 +88,8 @@ def bounded_normal(d, deviations):
 ARGUMENTS = {
     **for_each("RandomUniform RandomStandardNormal TruncatedNormal", plain(stateful)),
     **for_each(
-        "StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal StatelessRandomUniformFullInt",
+        "StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal "
+        "StatelessRandomUniformFullInt",
         plain(seeded),
     ),
     **for_each(
@@ -118,6 +119,8 @@ ARGUMENTS = {
     "StatelessParameterizedTruncatedNormal": lambda d: (
         shape(d, 4) | seeded(d) | bounded_normal(d, "stddevs")
     ),
+    "RandomShuffle": lambda d: {"value": d.tensor(d.shape())} | stateful(d),
+    "StatelessShuffle": lambda d: {"value": d.tensor([d.between(2, 40), 2])} | keyed(d),
     "RngReadAndSkip": lambda d: {
         "resource": generator(d),
         "alg": ints(1),

@@ -13,7 +13,7 @@
   INLINE T remainder_of_##T(T a, T b) {                                                       \
     return subtract_##T(a, multiply_##T(divide_##T(a, b), b));                                \
   }                                                                                           \
-  INLINE T absolute_##T(T a) { return a < 0 ? negate_##T(a) : a; }                            \
+  INLINE T absolute_##T(T a) { return (T)MAGNITUDE(a); }                                      \
   INLINE T maximum_##T(T a, T b) { return a < b ? b : a; }                                    \
   INLINE T minimum_##T(T a, T b) { return a < b ? a : b; }                                    \
   INLINE int equal_##T(T a, T b) { return a == b; }                                           \

@@ -20,6 +20,7 @@
 #define FROM_BITS(x) as_float(x)
 #define FUSED(a, b, c) fma(a, b, c)
 #define MULTIPLY_HIGH(a, b) mul_hi(a, b)
+#define MAGNITUDE(integer) abs(integer)
 #define LEADING_ZEROS(x) clz(x)
 #define ATOMIC_MAXIMUM(address, value) atomic_max(address, value)
 
