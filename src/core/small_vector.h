@@ -99,6 +99,7 @@ class SmallVector {
   T* data_ = reinterpret_cast<T*>(storage_);
   int size_ = 0;
   int capacity_ = kInline;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
   alignas(T) std::byte storage_[kInline * sizeof(T)];
 };
 

@@ -68,9 +68,10 @@ SAMEBITS_INLINE To convert(From x) {
     // Both limits convert to powers of two (or zero), so the comparisons are exact.
     constexpr To kLowest = std::numeric_limits<To>::min();
     constexpr To kHighest = std::numeric_limits<To>::max();
+    constexpr To kHalfRange = kHighest / 2 + 1;
     if (is_nan(x)) return 0;
     if (x <= static_cast<From>(kLowest)) return kLowest;
-    if (x >= static_cast<From>(kHighest / 2 + 1) * 2) return kHighest;
+    if (x >= static_cast<From>(kHalfRange) * 2) return kHighest;
     return static_cast<To>(x);
   } else if constexpr (sizeof(To) < sizeof(From)) {
     // Processors disagree on results just under the smallest normal, so those are decided first.

@@ -98,7 +98,7 @@ SAMEBITS_INLINE F sine_of(const Angle<F>& angle, uint32_t quarter_turns) {
 // The size must be finite and not negative.
 template <Real F>
 SAMEBITS_INLINE Angle<F> reduce_angle(F size) {
-  const Angle<F> angle = reduce_moderate_angle(size);
+  Angle<F> angle = reduce_moderate_angle(size);
   const auto large = F(kModerateAngle) <= size;
   if (!any_lane(large)) return angle;
   const Angle<F> other = reduce_large_angle(size);

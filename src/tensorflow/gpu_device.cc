@@ -144,10 +144,12 @@ class GpuDevice final : public tf::LocalDevice {
 };
 
 // OpenCL shares no memory between contexts, so two GPUs talk through the host.
-void copy_between_gpus(tf::DeviceContext* /*sender*/, tf::DeviceContext* /*receiver*/,
-                       tf::Device* source, tf::Device* target, tf::AllocatorAttributes /*unused*/,
-                       tf::AllocatorAttributes /*unused*/, const tf::Tensor* from, tf::Tensor* to,
-                       int /*stream*/, tf::StatusCallback done) {
+void copy_between_gpus(
+    tf::DeviceContext* /*sender*/, tf::DeviceContext* /*receiver*/, tf::Device* source,
+    tf::Device* target, tf::AllocatorAttributes /*unused*/, tf::AllocatorAttributes /*unused*/,
+    const tf::Tensor* from, tf::Tensor* to, int /*stream*/,
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): TensorFlow's signature.
+    tf::StatusCallback done) {
   done(guarded("", [&] {
     std::vector<std::byte> bytes(bytes_of(*from));
     gpu_backend(*source).download(bytes.data(), from->data(), std::ssize(bytes));
