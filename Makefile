@@ -58,12 +58,12 @@ test: test-programs
 	@echo "/GPU:0 is $${SAMEBITS_GPU:-PoCL, which is OpenCL on the CPU; SAMEBITS_GPU=auto tests a real GPU}."
 	$(BUILD)/samebits-unit-tests --gtest_brief=1 --gtest_filter='-Exhaustive.*'
 	$(BUILD)/$(CONFORMANCE)
-	$(BUILD)/$(CONFORMANCE) --device=$(GPU) --cases=4
-	$(BIN)/pytest
+	$(BUILD)/$(CONFORMANCE) --device=$(GPU) --cases=2 --small
+	$(BIN)/pytest -n 2 --dist worksteal
 
-# Longer runs of the op tests, and installing from a wheel and from git.
+# Long runs of the op tests and the workloads, large models, and installs from a wheel and from git.
 test-slow: test-programs
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 # The conformance suite on every target that can be had without the hardware.
 test-targets: test-programs

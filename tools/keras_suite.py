@@ -61,8 +61,10 @@ def record(test: str, outcome: str) -> None:
 
 def pytest_configure() -> None:
     """Tests that skip themselves on a GPU, for CUDA's faults, must run here."""
+    import tensorflow as tf
     from keras.src import testing
 
+    tf.test.is_gpu_available = lambda *arguments, **keywords: False
     for module in (testing, testing.test_case):
         module.uses_gpu = module.tensorflow_uses_gpu = lambda: False
 

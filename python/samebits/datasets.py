@@ -24,6 +24,8 @@ def _advances_state(op: str) -> bool:
 
 def _depends_on_order(function: Any) -> bool:
     """Whether a traced function, or one that it calls, draws from a stream or writes a variable."""
+    if not hasattr(function, "graph"):
+        return False
     graph = function.graph.as_graph_def()
     bodies = [graph.node, *(callee.node_def for callee in graph.library.function)]
     return any(_advances_state(node.op) for body in bodies for node in body)
@@ -35,7 +37,7 @@ def serial_if_needed(serial_name: str, parallel: Callable[..., Any]) -> Callable
 
     def replacement(*arguments: Any, **keywords: Any) -> Any:
         given = signature.bind(*arguments, **keywords).arguments
-        if hasattr(given["f"], "graph") and _depends_on_order(given["f"]):
+        if _depends_on_order(given["f"]):
             return serial(**{name: value for name, value in given.items() if name in shared})
         if given.get("deterministic") == "false":
             tell_once(
@@ -43,5 +45,17 @@ def serial_if_needed(serial_name: str, parallel: Callable[..., Any]) -> Callable
                 "so the order of its elements may differ between runs"
             )
         return parallel(*arguments, **keywords)
+
+    return replacement
+
+
+def one_call_if_needed(map_and_batch: Callable[..., Any]) -> Callable[..., Any]:
+    signature = inspect.signature(map_and_batch)
+
+    def replacement(*arguments: Any, **keywords: Any) -> Any:
+        given = signature.bind(*arguments, **keywords).arguments
+        if _depends_on_order(given["f"]):
+            given["num_parallel_calls"] = 1
+        return map_and_batch(**given)
 
     return replacement

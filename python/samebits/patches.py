@@ -5,7 +5,6 @@ Each is applied when its module is imported, and says so if its target has gone.
 
 import ctypes
 import functools
-import inspect
 import os
 import re
 import sys
@@ -14,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from samebits import datasets, installation, native
+from samebits import datasets, installation, native, xla
 from samebits.importing import after_import
 from samebits.messages import tell_once
 from samebits.settings import read_settings
@@ -46,55 +45,6 @@ def replace(module_name: str, path: str, make: Callable[[Function], Function], r
 
 def _never(original: Function) -> Function:
     return lambda *arguments, **keywords: False
-
-
-class _Refused(int):
-    """A false `jit_compile` that remembers that it was true, in copies of its function too."""
-
-
-def _warning_of_refusal(trace: Function) -> Function:
-    """Libraries define such functions as they are imported, so this waits until one is used."""
-
-    def replacement(function: Any, *arguments: Any, **keywords: Any) -> Any:
-        if isinstance(getattr(function, "_jit_compile", None), _Refused):
-            tell_once(
-                "warning: jit_compile=True is ignored, since XLA would bypass the contract; "
-                "the function runs without it"
-            )
-        return trace(function, *arguments, **keywords)
-
-    return replacement
-
-
-def _is_keras_convolution(function: object) -> bool:
-    module = str(getattr(function, "__module__", ""))
-    name = str(getattr(function, "__qualname__", ""))
-    return module.startswith(("keras.", "tf_keras.")) and "conv" in name.lower()
-
-
-def _without_xla_attributes(load: Function) -> Function:
-    def replacement(library: Any, *arguments: Any, **keywords: Any) -> Any:
-        for function in library.function:
-            for holder in (function, *function.node_def):
-                if "_XlaMustCompile" in holder.attr:
-                    del holder.attr["_XlaMustCompile"]
-        return load(library, *arguments, **keywords)
-
-    return replacement
-
-
-def _without_xla(initialise: Function) -> Function:
-    signature = inspect.signature(initialise)
-
-    def replacement(*arguments: Any, **keywords: Any) -> None:
-        bound = signature.bind(*arguments, **keywords)
-        if bound.arguments.get("jit_compile"):
-            # Keras asks for XLA by itself where stock lacks a convolution that we have.
-            is_ours = _is_keras_convolution(bound.arguments.get("python_function"))
-            bound.arguments["jit_compile"] = False if is_ours else _Refused()
-        initialise(*bound.args, **bound.kwargs)
-
-    return replacement
 
 
 def _without_metal(load: Function) -> Function:
@@ -158,9 +108,9 @@ def keep_symbols_private() -> None:
 def avoid_xla_and_cudnn() -> None:
     """Keras assumes that a device called GPU has both."""
     replace(
-        _FUNCTION, "Function.__init__", _without_xla, "jit_compile=True may bypass the contract"
+        _FUNCTION, "Function.__init__", xla.refusing, "jit_compile=True may bypass the contract"
     )
-    replace(_FUNCTION, "Function._initialize", _warning_of_refusal, "XLA is left out silently")
+    replace(_FUNCTION, "Function._initialize", xla.noting_refusal, "XLA is left out silently")
     replace(
         "keras.src.models.model",
         "Model._resolve_auto_jit_compile",
@@ -176,8 +126,14 @@ def avoid_xla_and_cudnn() -> None:
     replace(
         "tensorflow.python.saved_model.function_deserialization",
         "load_function_def_library",
-        _without_xla_attributes,
+        xla.refusing_on_load,
         "a loaded model may ask for XLA",
+    )
+    replace(
+        "tensorflow.python.saved_model.save",
+        "_build_meta_graph",
+        xla.asking_on_save,
+        "stock may not run a saved grouped convolution",
     )
     replace(
         "tf_keras.src.layers.rnn.gru_lstm_utils",
@@ -190,6 +146,13 @@ def avoid_xla_and_cudnn() -> None:
 
 def keep_datasets_in_order() -> None:
     """Elements that are mapped in parallel would race for random streams and variables."""
+    risk = "a seeded input pipeline may not repeat"
+    replace(
+        "tensorflow.python.ops.gen_experimental_dataset_ops",
+        "map_and_batch_dataset",
+        datasets.one_call_if_needed,
+        risk,
+    )
     for name, serial_name in datasets.SERIAL_OPS.items():
         make = functools.partial(datasets.serial_if_needed, serial_name)
-        replace(datasets.MODULE, name, make, "a seeded input pipeline may not repeat")
+        replace(datasets.MODULE, name, make, risk)

@@ -101,11 +101,11 @@ struct Sort {
   View order;  // Row-major int64 [rows, at most count]: the first so many positions.
 };
 
-// In place, each element becomes the join of itself and those before it in its chunk of
-// kScanChunk, taken in order.
+// In place, each element becomes the join of itself and those before it in its chunk, in order.
 struct Scan {
   Function function;  // As for Reduce.
   View lanes;         // Row-major [outer, count, inner], of a compute type.
+  int64_t chunk;
 };
 
 enum class Distribution : uint8_t {

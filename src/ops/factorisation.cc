@@ -94,27 +94,31 @@ void eliminate(Backend& backend, std::string_view op, const View& system, int64_
   const Array pivots(backend, DType::kInt64, {system.shape[0], 1, 1});
   arg_extreme(backend, Function::kMaximum, factors.view(), 1, pivots.view());
 
-  // The pivot's row, divided by the pivot, and row j, which takes its place.
-  const Array rows(backend, type, {system.shape[0], 2, later.shape[2]});
+  // The pivot's row, row j, which takes its place, and the pivot itself.
+  const Array rows(backend, type, {system.shape[0], 3, later.shape[2]});
   const View leading = rows.view().sliced(1, 0, 1);
   const View displaced = rows.view().sliced(1, 1, 1);
+  const View divisors = rows.view().sliced(1, 2, 1);
   Expression swap(leading.shape);
   const Value start = swap.index(DType::kInt64, {system.strides[0], 0, 0}, j) +
                       swap.load(pivots.view()) * swap.parameter(DType::kInt64, system.strides[1]);
   const Value pivot = swap.lookup(system, start);
-  swap.check(!equal(pivot, 0), start,
+  swap.check(unary<Function::kAbsolute>(pivot) > 0, start,
              [op](int64_t, int64_t) { return text(op, ": Input matrix is not invertible."); });
-  swap.store(leading, swap.lookup(system, start + swap.index(DType::kInt64, {0, 0, 1}, 1)) / pivot);
+  swap.store(leading, swap.lookup(system, start + swap.index(DType::kInt64, {0, 0, 1}, 1)));
+  swap.store(divisors, pivot);
   swap.store(displaced, swap.load(later.sliced(1, j, 1)));
   backend.elementwise(swap);
 
   Expression e(later.shape);
   const Value row = e.coordinate(DType::kInt64, 1);
   const Value moves = equal(row, e.load(pivots.view()));
-  const Value factor = select(moves, e.load(column.sliced(1, j, 1)), e.load(column));
+  // Dividing the factor, not the row, makes a row that repeats the pivot's exactly zero.
+  const Value divisor = e.load(divisors);
+  const Value factor = select(moves, e.load(column.sliced(1, j, 1)), e.load(column)) / divisor;
   const Value lead = e.load(leading);
   const Value reduced = select(moves, e.load(displaced), e.load(later)) - factor * lead;
-  e.store(later, select(equal(row, e.parameter(DType::kInt64, j)), lead, reduced));
+  e.store(later, select(equal(row, e.parameter(DType::kInt64, j)), lead / divisor, reduced));
   backend.elementwise(e);
 }
 

@@ -13,8 +13,8 @@ namespace samebits::ops {
 // full and the reduced form.
 void qr(Backend& backend, const View& input, const View& q, const View& r);
 
-// By Gauss-Jordan elimination with partial pivoting. With no `right` it inverts. A pivot of zero is
-// an error in the name of `op`.
+// By Gauss-Jordan elimination with partial pivoting. With no `right` it inverts. A pivot of 0 or
+// NaN is an error in the name of `op`.
 void solve(Backend& backend, std::string_view op, const View& matrix,
            const std::optional<View>& right, const View& output);
 

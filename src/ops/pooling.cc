@@ -23,8 +23,7 @@ Dims tap_weights(const Slides& slides) {
 // Each output with the inputs in its window: [outputs..., taps...].
 class Windows {
  public:
-  explicit Windows(const Slides& slides) : slides_(slides), tap_strides_(slides.size(), 0) {
-    const Dims weights = tap_weights(slides);
+  explicit Windows(const Slides& slides) : slides_(slides) {
     for (const Slide& slide : slides) shape_.push_back(slide.output);
     for (int axis = 0; axis < slides.size(); ++axis) {
       const Slide& slide = slides[axis];
@@ -34,12 +33,18 @@ class Windows {
       }
       taps_.push_back(shape_.size());
       shape_.push_back(slide.taps);
-      tap_strides_.push_back(weights[axis]);
     }
   }
 
   const Dims& shape() const { return shape_; }
-  Value tap(Expression& e) const { return e.index(DType::kInt32, tap_strides_); }
+  Value tap(Expression& e) const {
+    const Dims weights = tap_weights(slides_);
+    Dims strides(slides_.size(), 0);
+    for (int axis = 0; axis < slides_.size(); ++axis) {
+      if (slides_at_all(slides_[axis])) strides.push_back(weights[axis]);
+    }
+    return e.index(DType::kInt32, strides);
+  }
   View of_output(const View& output) const { return output.reshaped(collapse_axes(shape_, taps_)); }
   View of_input(View input) const {
     for (int axis = 0; axis < slides_.size(); ++axis) {
@@ -58,7 +63,6 @@ class Windows {
   const Slides& slides_;
   Dims shape_;
   Dims taps_;
-  Dims tap_strides_;
   SmallVector<Window, 3> padded_;
 };
 

@@ -24,12 +24,14 @@ void scan(Backend& backend, Function function, const View& input, bool exclusive
   fill(backend, lanes.sliced(1, 0, shift), identity);
   convert_storage(backend, input.sliced(1, 0, count - shift),
                   lanes.sliced(1, shift, count - shift));
-  backend.scan({function, lanes});
+  // A later chunk of a product could overflow by itself, where the running product does not.
+  const int64_t chunk_size = function == Function::kMultiply ? count : kScanChunk;
+  backend.scan({function, lanes, chunk_size});
 
   Expression e(input.shape);
   Value earlier = e.parameter_lane(type, identity);
   std::optional<Array> carries;
-  if (count > kScanChunk) {
+  if (count > chunk_size) {
     // The last chunk may be short, but an exclusive scan does not read its total.
     const View totals = lanes.sliced(1, kScanChunk - 1, divide_up(count, kScanChunk), kScanChunk);
     const View& before = carries.emplace(backend, type, totals.shape).view();

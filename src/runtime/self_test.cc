@@ -130,7 +130,7 @@ Outcomes probe_orders(Workspace& space) {
   const View terms = space.put(kFloat, {300, 2}, sampler.moderate(kFloat, 600, -128, -120));
   const View sums = space.put(kFloat, {7, 2}, Bits(14, 0));
   space.backend().scatter({Function::kAdd, sums, indices, terms});
-  space.backend().scan({Function::kAdd, terms.expanded(0)});
+  space.backend().scan({Function::kAdd, terms.expanded(0), 256});
   const auto element = [](int64_t i) { return text("element ", i); };
   return {{"sort", order, element}, {"scatter", sums, element}, {"scan", terms, element}};
 }

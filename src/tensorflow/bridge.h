@@ -67,6 +67,8 @@ absl::Status guarded(std::string_view op, const Work& work) noexcept {
     return status(kCodes[static_cast<size_t>(error.code())], error.what());
   } catch (const std::bad_alloc&) {
     return status(absl::StatusCode::kResourceExhausted, "out of host memory");
+  } catch (const std::length_error&) {
+    return status(absl::StatusCode::kResourceExhausted, "out of host memory");
   } catch (const std::exception& error) {
     return status(absl::StatusCode::kInternal, error.what());
   }

@@ -25,6 +25,10 @@ def interleaved():
     inner = lambda batch: rows(batch).map(noisy)
     return np.stack(list(rows(images).batch(10).interleave(inner, 4, num_parallel_calls=4)))
 
+def fused():
+    both = tf.data.experimental.map_and_batch(noisy, 50, num_parallel_calls=8)
+    return np.concatenate(list(rows(images).apply(both)))
+
 def looped():
     return tf.function(lambda: tf.map_fn(noisy, images, parallel_iterations=32))()
 
@@ -33,7 +37,7 @@ def nested():
     return tf.function(lambda: tf.map_fn(inner, images[:50]))()
 
 ways = {"map": lambda: mapped(noisy), "layers": with_layers, "interleave": interleaved,
-        "map_fn": looped, "nested": nested}
+        "map_and_batch": fused, "map_fn": looped, "nested": nested}
 digests = {name: [] for name in ways}
 for device in ["/CPU:0"] * 5 + ["/GPU:0"] * 5:
     for name, way in ways.items():

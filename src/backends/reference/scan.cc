@@ -1,14 +1,13 @@
 #include "backends/reference/backend.h"
 #include "backends/reference/evaluator.h"
 #include "core/storage.h"
-#include "numerics/numerics.h"
 
 namespace samebits::reference {
 
 void ReferenceBackend::scan(const Scan& scan) {
   const View& lanes = scan.lanes;
   for_each_position(lanes.shape, [&](const Dims& at) {
-    if (at[1] % numerics::kScanChunk == 0) return;
+    if (at[1] % scan.chunk == 0) return;
     const int64_t offset = offset_at(lanes.strides, at);
     const Lane before = load_element(lanes.dtype, lanes.address(offset - lanes.shape[2]));
     const Lane own = load_element(lanes.dtype, lanes.address(offset));

@@ -33,8 +33,8 @@ class Geometry {
     require(is_depthwise_ ? input[channels_] == depth : depth > 0 && input[channels_] % depth == 0,
             "input depth must be evenly divisible by filter depth: ", input[channels_], " vs ",
             depth);
-    const int64_t groups = input[channels_] / std::max<int64_t>(depth, 1);
-    require(is_depthwise_ || (groups > 0 && filter.back() >= groups && filter.back() % groups == 0),
+    const int64_t groups = groups_of(input, filter);
+    require(is_depthwise_ || filter.back() % groups == 0,
             "output depth must be evenly divisible by number of groups: ", filter.back(), " vs ",
             groups);
     Dims shape = output_shape_of(slides(input, filter));
@@ -62,11 +62,15 @@ class Geometry {
     const int last = rank_ - 1;
     return {slides(input.shape, filter.shape), input.moved(channels_, last),
             is_depthwise_ ? filter.expanded(last - 1)
-                          : filter.split(last, input.shape[channels_] / filter.shape[last - 1]),
+                          : filter.split(last, groups_of(input.shape, filter.shape)),
             output.moved(channels_, last)};
   }
 
  private:
+  int64_t groups_of(const Dims& input, const Dims& filter) const {
+    return std::max<int64_t>(1, input[channels_] / std::max<int64_t>(1, filter[rank_ - 2]));
+  }
+
   ops::Slides slides(const Dims& input, const Dims& filter) const {
     ops::Slides slides;
     for (const int64_t axis : remove_axes(axis_range(0, rank_), {0, channels_})) {

@@ -113,6 +113,7 @@ Kernel resource_scatter(const Attributes& attributes) {
       require(target.dtype == updates.dtype, "cannot update a variable of ", target.dtype, " with ",
               updates.dtype);
       const Dims shape = picked_shape(target.shape, indices.shape);
+      if (indices.count() == 0 && updates.count() == 0) return;
       require(updates.rank() == 0 || updates.shape == shape,
               "updates must be a scalar or have shape ", shape, ", but have ", updates.shape);
       slots_of(call, indices, target.shape, ops::BadIndex::kRaises)

@@ -48,6 +48,7 @@ void reduce_sorted(Call& call, Function function, ops::Scaling scaling, const Vi
   const int64_t count = is_counted ? call.integer_scalar(index + 1, "num_segments")
                                    : (ids.empty() ? 0 : ids.back() + 1);
   const View output = call.output(0, with_rows(data.shape, count));
+  if (output.count() == 0 && count > 0) return;
   const Lane empty = lane_of(data.dtype, function == Function::kMultiply ? 1 : 0);
   ops::Segments(call.backend(), ids, count).reduce(function, scaling, data, empty, output);
 }
@@ -74,6 +75,7 @@ Kernel unsorted_segments(const Attributes& attributes) {
     Dims shape = data.shape.part(ids.rank(), data.rank());
     shape.insert(0, call.integer_scalar(2, "num_segments"));
     const View output = call.output(0, shape);
+    if (data.count() == 0 && output.count() == 0) return;
     const ops::Slots slots(call.backend(), call.op(), ids.expanded(ids.rank()), {shape[0]},
                            ops::BadIndex::kRaisesUnlessNegative);
     ops::reduce_unsorted(call.backend(), function, slots,

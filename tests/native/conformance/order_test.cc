@@ -64,7 +64,8 @@ TEST(Scan, CountsAroundTheChunk) {
     const Function function = c.pick(std::array{kAdd, kAdd, kMultiply, kMaximum, kMinimum});
     const Dims shape = {c.between(0, 3), c.pick(Dims{1, 9, 256, 512}) + c.between(-1, 1),
                         c.pick(Dims{1, 1, 3, plan().small ? 2 : 300})};
-    c.backend().scan({function, in_place(c, dtype, shape)});
+    const int64_t chunk = c.pick(Dims{256, 256, 7, 1000});
+    c.backend().scan({function, in_place(c, dtype, shape), chunk});
   });
 }
 
