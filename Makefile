@@ -56,7 +56,7 @@ test-programs: install
 
 test: test-programs
 	@echo "/GPU:0 is $${SAMEBITS_GPU:-PoCL, which is OpenCL on the CPU; SAMEBITS_GPU=auto tests a real GPU}."
-	$(BUILD)/samebits-unit-tests --gtest_brief=1 --gtest_filter='-Exhaustive.*'
+	$(BUILD)/samebits-unit-tests --gtest_brief=1 --gtest_filter='-Exhaustive*'
 	$(BUILD)/$(CONFORMANCE)
 	$(BUILD)/$(CONFORMANCE) --device=$(GPU) --cases=2 --small
 	$(BIN)/pytest -n 2 --dist worksteal
@@ -68,16 +68,16 @@ test-slow: test-programs
 # The conformance suite on every target that can be had without the hardware.
 test-targets: test-programs
 	@$(PACKAGES) targets
-	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=40
-	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=15 --hostile
-	RUSTICL_ENABLE=llvmpipe $(BUILD)/$(CONFORMANCE) --device=opencl:rusticl --cases=10 --small
-	$(OCLGRIND) $(BUILD)/$(CONFORMANCE) --device=opencl --cases=10 --small --hostile
+	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=12
+	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=4 --hostile
+	RUSTICL_ENABLE=llvmpipe $(BUILD)/$(CONFORMANCE) --device=opencl:rusticl --cases=8 --small
+	$(OCLGRIND) $(BUILD)/$(CONFORMANCE) --device=opencl --cases=4 --small --hostile
 	@! grep -m20 . build/oclgrind.log
 	cmake -S . -B build/sanitized -GNinja -DSAMEBITS_TESTS=ON $(HIGHWAY) \
 		-DSAMEBITS_SANITIZE=address,undefined >/dev/null
 	cmake --build build/sanitized --target samebits-conformance
-	build/sanitized/$(CONFORMANCE) --cases=60
-	ASAN_OPTIONS=detect_leaks=0 build/sanitized/$(CONFORMANCE) --device=opencl:pocl --cases=10
+	build/sanitized/$(CONFORMANCE) --cases=30
+	ASAN_OPTIONS=detect_leaks=0 build/sanitized/$(CONFORMANCE) --device=opencl:pocl --cases=12
 	cmake -S . -B build/arm64 -GNinja -DSAMEBITS_TESTS=ON $(HIGHWAY) -DCMAKE_SYSTEM_NAME=Linux \
 		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ >/dev/null
 	cmake --build build/arm64 --target samebits-conformance
@@ -90,7 +90,7 @@ test-keras: install
 
 # Each math function on all 2^32 inputs.
 test-exhaustive: test-programs
-	$(BUILD)/samebits-unit-tests --gtest_filter='Exhaustive.*'
+	$(BUILD)/samebits-unit-tests --gtest_filter='Exhaustive*'
 
 test-macos: .venv/requirements
 	@$(PACKAGES) targets

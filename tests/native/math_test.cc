@@ -239,33 +239,48 @@ TEST(Math, Float64FunctionsKeepTheirBoundsAgainstMpfr) {
   }
 }
 
+// 1 for an even function, -1 for an odd one, and otherwise 0.
+int symmetry_of(const Bound& bound) {
+  const double ratio = bound.in_float64(-0.375) / bound.in_float64(0.375);
+  return std::abs(ratio) == 1 ? static_cast<int>(ratio) : 0;
+}
+
 // Runs the fastest SIMD kernel on every x, with the flush mode off and on, and returns the worst
-// error. `second` chooses the other operand.
-double worst_error(Function function, const std::function<Lane(Sampler&, Lane)>& second,
-                   const std::function<double(double, double)>& exact) {
-  constexpr int64_t kBatch = 1 << 16;
+// error. `second` chooses the other operand. Under a symmetry, -x must mirror the bits of x.
+template <class Second, class Exact>
+double worst_error(Function function, int symmetry, const Second& second, const Exact& exact) {
+  constexpr int64_t kBatch = 1 << 14;
+  constexpr uint32_t kSign = 0x80000000;
   const cpu::TileKernel kernel = cpu::available_kernels().at(0)->call(function, DType::kFloat32);
   ThreadPool threads(static_cast<int>(std::thread::hardware_concurrency()));
   std::mutex mutex;
   double worst = 0;
-  threads.split(int64_t{1} << 32, kBatch, [&](int64_t first, int64_t last) {
-    std::vector<uint32_t> x(kBatch);
-    std::vector<uint32_t> y(kBatch);
+  threads.split(int64_t{1} << 31, kBatch, [&](int64_t first, int64_t last) {
+    std::vector<uint32_t> x(2 * kBatch);
+    std::vector<uint32_t> y = x;
     std::array<std::vector<uint32_t>, 2> results = {x, x};
     double error = 0;
     for (; first < last; first += kBatch) {
       Sampler sampler(first);
-      for (int64_t i = 0; i < kBatch; ++i) {
-        x[i] = first + i;
-        y[i] = second ? second(sampler, x[i]) : 0;
+      for (int64_t i = 0; i < 2 * kBatch; ++i) {
+        x[i] = (first + i % kBatch) | (i < kBatch ? 0 : kSign);
+        y[i] = second(sampler, x[i]);
       }
       for (const int flushes : {0, 1}) {
         const FlushMode mode(flushes != 0);
-        kernel(results[flushes].data(), x.data(), y.data(), nullptr, kBatch);
+        kernel(results[flushes].data(), x.data(), y.data(), nullptr, 2 * kBatch);
       }
       ensure(results[0] == results[1], "the flush mode matters near ", std::hex, first);
-      for (int64_t i = 0; i < kBatch; ++i) {
-        error = std::max(error, ulp_error(results[0][i], exact(operand(x[i]), operand(y[i]))));
+      const std::vector<uint32_t>& got = results[0];
+      for (int64_t i = 0; i < 2 * kBatch; ++i) {
+        if (symmetry != 0 && i >= kBatch) {
+          const uint32_t twin = got[i - kBatch];
+          if (got[i] == (symmetry < 0 && twin != 0x7FC00000 ? twin ^ kSign : twin)) continue;
+        }
+        const double value = exact(operand(x[i]), operand(y[i]));
+        // A correctly rounded result cannot be the worst.
+        if (got[i] == to_lane(static_cast<float>(value)) && std::abs(value) > 0x1p-125) continue;
+        error = std::max(error, ulp_error(got[i], value));
       }
     }
     const std::lock_guard lock(mutex);
@@ -277,25 +292,32 @@ double worst_error(Function function, const std::function<Lane(Sampler&, Lane)>&
 }
 
 // `make test-exhaustive` runs these; `make test` filters them out.
-TEST(Exhaustive, EachFunctionKeepsItsBoundOnEveryInput) {
-  for (const Bound& bound : kBounds) {
-    const auto exact = [&](double x, double /*unused*/) { return bound.in_float64(x); };
-    EXPECT_LE(worst_error(bound.function, nullptr, exact), bound.ulps);
-  }
+class EveryInput : public testing::TestWithParam<Bound> {};
+
+TEST_P(EveryInput, KeepsTheBound) {
+  const Bound& bound = GetParam();
+  const auto exact = [&](double x, double /*unused*/) { return bound.in_float64(x); };
+  EXPECT_LE(worst_error(
+                bound.function, symmetry_of(bound), [](Sampler&, Lane) { return 0U; }, exact),
+            bound.ulps);
 }
+
+INSTANTIATE_TEST_SUITE_P(Exhaustive, EveryInput, testing::ValuesIn(kBounds), [](const auto& test) {
+  return std::string(samebits::info(test.param.function).name);
+});
 
 TEST(Exhaustive, ArcTangentKeepsItsBoundOnEveryRise) {
   const auto nearby = [](Sampler& sampler, Lane y) {
-    return static_cast<uint32_t>(y ^ sampler.between(0, 1 << 25) ^ (y << 31U));
+    return y ^ sampler.between(0, 1 << 25) ^ (y << 31U);
   };
   EXPECT_LE(
-      worst_error(Function::kAtan2, nearby, [](double y, double x) { return std::atan2(y, x); }),
+      worst_error(Function::kAtan2, 0, nearby, [](double y, double x) { return std::atan2(y, x); }),
       3);
 }
 
 TEST(Exhaustive, PowerKeepsItsBoundOnEveryBase) {
   const auto exact = [](double x, double y) { return std::pow(x, y); };
-  EXPECT_LE(worst_error(Function::kPow, exponent_within_range, exact), 2);
+  EXPECT_LE(worst_error(Function::kPow, 0, exponent_within_range, exact), 2);
 }
 
 }  // namespace

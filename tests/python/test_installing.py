@@ -15,7 +15,9 @@ PINS = ["--constraint", ROOT / "requirements-dev.txt"]
 
 
 def from_wheel(folder):
-    python("-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    # From the checkout's build folder. The other source is built from nothing.
+    options = ["--no-deps", "--no-build-isolation", f"-Cbuild-dir={ROOT / 'build/main'}"]
+    python("-m", "pip", "wheel", *options, "--wheel-dir", folder, ROOT)
     [wheel] = folder.glob("samebits-*.whl")
     return wheel
 
