@@ -19,6 +19,11 @@ std::vector<Gpu> open_gpus() {
   std::vector<Gpu> opened;
   for (const opencl::DeviceInfo& device : selection.devices) {
     Admission admission = admit(device, {.cache = DiskCache::for_user()});
+    if (admission.backend && device.cuts_loops_short()) {
+      tell_once(text("warning: ", device.label(),
+                     " cuts long loops short, so large products, scatters and running products may "
+                     "be wrong; use it for small tests only"));
+    }
     if (admission.backend) {
       opened.push_back({device, std::move(admission.backend)});
     } else {

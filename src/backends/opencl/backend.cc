@@ -10,7 +10,7 @@ namespace samebits::opencl {
 
 OpenClBackend::OpenClBackend(const DeviceInfo& info, const Options& options)
     : info_(info),
-      cpu_tiles_(info.is_cpu && !options.gpu_tiles),
+      cpu_tiles_(info.is_cpu && !options.gpu_tiles && !info.cuts_loops_short()),
       wide_indices_(options.wide_indices),
       group_size_(info.largest_group >= 256 ? 256 : 64),
       device_(open_device(info, options)) {

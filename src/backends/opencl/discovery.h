@@ -25,6 +25,8 @@ struct DeviceInfo {
   std::string label() const { return name + " (" + platform + ")"; }
   // What a cached program or verdict is valid for.
   std::string identity() const { return label() + '\n' + driver + '\n'; }
+  // Mesa's software renderer ends a work-item's loops after 65,535 rounds in all, without an error.
+  bool cuts_loops_short() const { return name.starts_with("llvmpipe"); }
 };
 
 // In the loader's order. Empty without a loader; a platform that fails to answer is left out.
