@@ -53,8 +53,9 @@ SAMEBITS_INLINE F inverse_error_function(F x) {
                             0x1.3289e8p-6F, -0x1.50b24p-8F, -0x1.11a002p-9F, 0x1.410566p-9F,
                             -0x1.f50bb2p-12F, -0x1.dc2a92p-12F, 0x1.0f9214p-12F, 0x1.abe04ep-17F,
                             -0x1.5ac08cp-15F, 0x1.22a1dep-17F);
-  const F result =
-      choose(size < F(1), flush_product(choose(w < F(2), fused(centre, size, size), edge * size)),
-             infinity_of<F>());
+  F result = choose(size < F(1), choose(w < F(2), fused(centre, size, size), edge * size),
+                    infinity_of<F>());
+  // Below this the true result is under 2^-126.
+  result = choose(size < F(0x1.20dd76p-126F), F(0), result);
   return choose(size <= F(1), with_sign_of(result, x), nan_of<F>());
 }

@@ -89,6 +89,14 @@ constexpr const FunctionInfo& info(Function function) {
   return kFunctions[static_cast<size_t>(function)];
 }
 
+// The table in parts that each make a GPU program. One of all the costly functions would take some
+// compilers minutes.
+inline constexpr int kFunctionParts = 8;
+constexpr int part_of(Function function) {
+  const int place = static_cast<int>(function) - static_cast<int>(Function::kExp);
+  return place < 0 ? 0 : 1 + place % (kFunctionParts - 1);
+}
+
 constexpr bool accepts(Domain domain, bool floating, size_t bytes) {
   switch (domain) {
     case Domain::kIntegers:

@@ -37,8 +37,8 @@ std::pair<Bits, Bits> operand_pairs(DType dtype) {
   return {first, second};
 }
 
-// All of a type's functions and casts share one program, since building is what takes the time.
-Outcomes probe_elementwise(Workspace& space, DType dtype) {
+// Many functions share a program, since building is what takes the time. Part 0 has the casts too.
+Outcomes probe_elementwise(Workspace& space, DType dtype, int part) {
   const std::pair<Bits, Bits> pairs = operand_pairs(dtype);
   const Dims shape = {std::ssize(pairs.first)};
   Expression e(shape);
@@ -53,7 +53,8 @@ Outcomes probe_elementwise(Workspace& space, DType dtype) {
                         }});
   };
   for (const FunctionInfo& row : kFunctions) {
-    if (!accepts(row.domain, is_float(dtype), size_of(dtype))) continue;
+    if (part_of(row.function) != part || !accepts(row.domain, is_float(dtype), size_of(dtype)))
+      continue;
     const Value result = row.arity == 1   ? call(row.function, {a})
                          : row.arity == 2 ? call(row.function, {a, b})
                                           : call(row.function, {a, b, -a});
@@ -61,7 +62,7 @@ Outcomes probe_elementwise(Workspace& space, DType dtype) {
   }
   probe("a * b + a", a * b + a, dtype);
   for (const DType to : {DType::kInt32, DType::kInt64, DType::kFloat16, DType::kBfloat16, kFloat}) {
-    probe(text("cast to ", to), cast(a, to), to);
+    if (part == 0) probe(text("cast to ", to), cast(a, to), to);
   }
   space.backend().elementwise(e);
   return outcomes;
@@ -138,9 +139,9 @@ Outcomes probe_orders(Workspace& space) {
 }  // namespace
 
 std::optional<std::string> self_test(Backend& backend) {
-  const std::vector<std::function<Outcomes(Workspace&)>> probes = {
-      [](Workspace& space) { return probe_elementwise(space, kFloat); },
-      [](Workspace& space) { return probe_elementwise(space, DType::kInt64); },
+  std::vector<std::function<Outcomes(Workspace&)>> probes = {
+      [](Workspace& space) { return probe_elementwise(space, kFloat, 0); },
+      [](Workspace& space) { return probe_elementwise(space, DType::kInt64, 0); },
       [](Workspace& space) { return probe_sum(space, 0); },
       [](Workspace& space) { return probe_sum(space, 1); },
       // Shallow, deep and tiny products take different kernels on a GPU.
@@ -151,6 +152,10 @@ std::optional<std::string> self_test(Backend& backend) {
       probe_moves,
       probe_orders,
   };
+  for (int part = 1; part < kFunctionParts; ++part) {
+    probes.emplace_back(
+        [part](Workspace& space) { return probe_elementwise(space, kFloat, part); });
+  }
   reference::ReferenceBackend reference;
   for (const auto& probe : probes) {
     Workspace trusted(reference);

@@ -125,6 +125,8 @@ TEST(Math, EachFunctionKeepsItsBoundAgainstMpfr) {
   Bits inputs = Sampler(1).anything(DType::kFloat32, 30000);
   // The float32 that is nearest to a multiple of pi/2, and others that cancel deeply.
   inputs.insert(inputs.end(), {0x6F79BE45, 0x50A3E87F, 0x437CE5F1, 0x4096CBE4, 0x40490FDB});
+  // Around the least operand whose inverse erf is a normal number.
+  inputs.insert(inputs.end(), {0x00906EBA, 0x00906EBB});
   for (const Bound& bound : kBounds) {
     for (const uint64_t x : inputs) {
       Number exact(operand(x));

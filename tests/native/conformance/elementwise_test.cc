@@ -11,7 +11,7 @@ bool some_subject_computes(DType dtype) {
 }
 
 // Every pair of edge values, then random ones.
-void every_function(Case& c, DType dtype, int64_t random_count) {
+void every_function(Case& c, DType dtype, int part, int64_t random_count) {
   const Bits edges = edge_values(dtype);
   Bits first = c.anything(dtype, random_count);
   Bits second = c.anything(dtype, random_count);
@@ -25,7 +25,8 @@ void every_function(Case& c, DType dtype, int64_t random_count) {
   const Value y = e.load(c.dense(dtype, shape, second));
   const Value z = e.load(c.dense(dtype, shape, c.anything(dtype, shape[0])));
   for (const FunctionInfo& row : kFunctions) {
-    if (!accepts(row.domain, is_float(dtype), size_of(dtype))) continue;
+    if (part_of(row.function) != part || !accepts(row.domain, is_float(dtype), size_of(dtype)))
+      continue;
     const Value result = row.arity == 1   ? call(row.function, {x})
                          : row.arity == 2 ? call(row.function, {x, y})
                                           : call(row.function, {x, y, z});
@@ -41,8 +42,10 @@ TEST(Elementwise, EveryFunctionOnEdgeValues) {
   for (const DTypeInfo& type : kDTypes) {
     if (type.dtype != type.compute || type.dtype == DType::kBool) continue;
     if (!some_subject_computes(type.dtype)) continue;
-    hold_to_reference(1,
-                      [&](Case& c) { every_function(c, type.dtype, plan().small ? 300 : 100000); });
+    for (int part = 0; part < (is_float(type.dtype) ? kFunctionParts : 1); ++part) {
+      hold_to_reference(
+          1, [&](Case& c) { every_function(c, type.dtype, part, plan().small ? 300 : 100000); });
+    }
   }
 }
 
