@@ -1,6 +1,6 @@
 """Trains one small GAN on each device from one seed, and draws their samples side by side.
 
-    python gan.py [--steps 1500] [--output gan.png]
+    python gan.py [--steps 800] [--output gan.png]
 
 It is an ordinary Keras script, which takes only its Fashion-MNIST loader from samebits.
 """
@@ -82,7 +82,7 @@ def train_and_sample(images: Images, steps: int) -> Images:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--output", default="gan.png")
     arguments = parser.parse_args()
     if not tf.config.list_physical_devices("GPU"):
