@@ -37,7 +37,7 @@ def test_doctor_names_a_fault_and_exits_1():
 def test_ops_lists_types_by_device():
     ops = {op["name"]: op for op in json.loads(command("ops", "--json").stdout)["ops"]}
     assert ops["MatMul"]["cpu"] == ["float32", "float16", "bfloat16", "float64"]
-    assert ops["MatMul"]["gpu"] == ["float32", "float16", "bfloat16"]
+    assert ops["MatMul"]["gpu"] == ["float32", "float16", "bfloat16", "int32", "int64"]
 
 
 def test_the_op_table_in_the_docs_is_current():

@@ -16,12 +16,12 @@ ways = {
     "other type": lambda: tf.linalg.cholesky(tf.cast(matrix, tf.float64)),
     "function": tf.function(lambda: tf.linalg.det(matrix)),
     "branch": tf.function(
-        lambda: tf.cond(matrix[0, 0] > 0, lambda: tf.linalg.inv(matrix), lambda: matrix)
+        lambda: tf.cond(matrix[0, 0] > 0, lambda: tf.linalg.sqrtm(matrix), lambda: matrix)
     ),
     "dataset": lambda: list(tf.data.Dataset.from_tensors(matrix).map(tf.linalg.eigvalsh)),
     "complex": lambda: tf.complex(matrix, matrix) * tf.complex(matrix, matrix),
     "inside": lambda: tf.nn.softmax(matrix @ tf.transpose(matrix)),
-    "moves": lambda: tf.roll(matrix, 1, 0),
+    "moves": lambda: tf.linalg.tensor_diag_part(matrix),
     "no floats": lambda: tf.strings.length("four"),
     "float64": lambda: tf.cast(matrix, tf.float64) - 1,
 }
@@ -38,7 +38,7 @@ OUTSIDE = {
     "eager": "Cholesky (float32)",
     "other type": "Cholesky (float64)",
     "function": "MatrixDeterminant (float32)",
-    "branch": "MatrixInverse (float32)",
+    "branch": "MatrixSquareRoot (float32)",
     "dataset": "SelfAdjointEigV2 (float32)",
     "complex": "Mul (complex64)",
 }
