@@ -97,6 +97,8 @@ test-macos: .venv/requirements
 	$(PIP) ziglang==0.14.1
 	$(BIN)/python tools/check_macos_build.py
 
+# PoCL's default, so that neither side is held back.
+bench: POCL_WORK_GROUP_SPECIALIZATION = 1
 bench: test-programs
 	@$(PACKAGES) bench
 	$(PIP) scipy-openblas32

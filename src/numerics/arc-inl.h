@@ -7,7 +7,7 @@ SAMEBITS_INLINE F plus_quarter_turns(F turns, F angle) {
   return head.high + fused(turns, F(kHalfPi[1]), head.low);
 }
 
-// Within @arc_tangent_of_ratio ulp, with the special values of C99.
+// Within 1.54 ulp, with the special values of C99.
 template <Real F>
 SAMEBITS_INLINE F arc_tangent_of_ratio(F y, F x) {
   const F rise = absolute(flush(y));
@@ -28,7 +28,7 @@ SAMEBITS_INLINE F arc_tangent_of_ratio(F y, F x) {
   return choose(either(is_nan(x), is_nan(y)), nan_of<F>(), with_sign_of(result, y));
 }
 
-// Within @arc_tangent ulp.
+// Within 1.41 ulp.
 template <Real F>
 SAMEBITS_INLINE F arc_tangent(F x) {
   return choose(absolute(x) < F(0x1p-12F), flush(x), arc_tangent_of_ratio(x, F(1)));
@@ -45,7 +45,7 @@ SAMEBITS_INLINE F folded_arc_sine(F size) {
   return fused(square * series, sine, sine);
 }
 
-// Within @arc_sine ulp.
+// Within 1.85 ulp.
 template <Real F>
 SAMEBITS_INLINE F arc_sine(F x) {
   const F size = absolute(flush(x));
@@ -54,7 +54,7 @@ SAMEBITS_INLINE F arc_sine(F x) {
   return choose(size <= F(1), with_sign_of(result, x), nan_of<F>());
 }
 
-// Within @arc_cosine ulp.
+// Within 1.06 ulp.
 template <Real F>
 SAMEBITS_INLINE F arc_cosine(F x) {
   const F size = absolute(flush(x));

@@ -22,14 +22,14 @@ SAMEBITS_INLINE F gaussian_tail(F size) {
                   decay.doublings);
 }
 
-// Within @complementary_error_function ulp.
+// Within 2.05 ulp.
 template <Real F>
 SAMEBITS_INLINE F complementary_error_function(F x) {
   const F tail = gaussian_tail(absolute(flush(x)));
   return choose(is_nan(x), nan_of<F>(), choose(flush(x) < F(0), F(2) - tail, tail));
 }
 
-// Within @error_function ulp.
+// Within 0.99 ulp.
 template <Real F>
 SAMEBITS_INLINE F error_function(F x) {
   const F size = absolute(flush(x));
@@ -39,7 +39,7 @@ SAMEBITS_INLINE F error_function(F x) {
   return choose(is_nan(x), nan_of<F>(), with_sign_of(result, x));
 }
 
-// Within @inverse_error_function ulp. It is x times a smooth function of w = -log(1 - x^2), after
+// Within 2.47 ulp. It is x times a smooth function of w = -log(1 - x^2), after
 // Giles (2010).
 template <Real F>
 SAMEBITS_INLINE F inverse_error_function(F x) {

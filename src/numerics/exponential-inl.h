@@ -44,7 +44,7 @@ SAMEBITS_INLINE F exponential_of_sum(F high, F low) {
   return choose(F(90) < high, infinity_of<F>(), choose(high < F(-90), F(0), result));
 }
 
-// Within @exponential_minus_one ulp.
+// Within 1.24 ulp.
 template <Real F>
 SAMEBITS_INLINE F exponential_minus_one(F operand) {
   const F x = flush(operand);
@@ -57,7 +57,7 @@ SAMEBITS_INLINE F exponential_minus_one(F operand) {
   return choose(is_nan(x), nan_of<F>(), choose(absolute(x) < F(0x1p-26F), x, result));
 }
 
-// Within @exponential ulp.
+// Within 0.85 ulp.
 template <Real F>
 SAMEBITS_INLINE F exponential(F x) {
   return choose(is_nan(x), nan_of<F>(), exponential_of_sum(flush(x), F(0)));
@@ -101,13 +101,13 @@ SAMEBITS_INLINE F with_special_logarithms(F x, F result) {
   return choose(F(0) <= x, result, nan_of<F>());
 }
 
-// Within @logarithm ulp.
+// Within 0.83 ulp.
 template <Real F>
 SAMEBITS_INLINE F logarithm(F x) {
   return with_special_logarithms(flush(x), logarithm_of_normal(flush(x)));
 }
 
-// Within @logarithm_of_one_plus ulp.
+// Within 0.84 ulp.
 template <Real F>
 SAMEBITS_INLINE F logarithm_of_one_plus(F operand) {
   const F x = flush(operand);
@@ -140,7 +140,7 @@ SAMEBITS_INLINE Extended<F> extended_logarithm(F x) {
   return ordered_sum(second.high, small + term_low);
 }
 
-// Within @power ulp, with the special values of C99.
+// Within 0.85 ulp, with the special values of C99.
 template <Real F>
 SAMEBITS_INLINE F power(F base, F exponent) {
   const F x = flush(base);
@@ -163,7 +163,7 @@ SAMEBITS_INLINE F power(F base, F exponent) {
   return choose(either(x == F(1), y == F(0)), F(1), result);
 }
 
-// Within @sigmoid ulp.
+// Within 2.41 ulp.
 template <Real F>
 SAMEBITS_INLINE F sigmoid(F operand) {
   const F x = flush(operand);
@@ -171,7 +171,7 @@ SAMEBITS_INLINE F sigmoid(F operand) {
   return choose(is_nan(x), nan_of<F>(), quotient(choose(x < F(0), decay, F(1)), F(1) + decay));
 }
 
-// log(1 + exp(x)), within @softplus ulp.
+// log(1 + exp(x)), within 1.62 ulp.
 template <Real F>
 SAMEBITS_INLINE F softplus(F operand) {
   const F x = flush(operand);

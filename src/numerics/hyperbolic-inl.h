@@ -1,6 +1,6 @@
 // The hyperbolic functions and their inverses, in float32.
 
-// Within @hyperbolic_tangent ulp.
+// Within 1.31 ulp.
 template <Real F>
 SAMEBITS_INLINE F hyperbolic_tangent(F x) {
   const F size = absolute(flush(x));
@@ -19,7 +19,7 @@ SAMEBITS_INLINE F half_exponential(F x) {
   return scale_by(F(1) + (growth.head + growth.tail), growth.doublings - BitsOf<F>(1));
 }
 
-// Within @hyperbolic_sine ulp.
+// Within 1.62 ulp.
 template <Real F>
 SAMEBITS_INLINE F hyperbolic_sine(F x) {
   const F size = absolute(flush(x));
@@ -32,7 +32,7 @@ SAMEBITS_INLINE F hyperbolic_sine(F x) {
   return choose(is_nan(x), nan_of<F>(), with_sign_of(result, x));
 }
 
-// Within @hyperbolic_cosine ulp.
+// Within 1.32 ulp.
 template <Real F>
 SAMEBITS_INLINE F hyperbolic_cosine(F x) {
   const F half = half_exponential(absolute(flush(x)));
@@ -52,7 +52,7 @@ SAMEBITS_INLINE F area_of(F x, F excess) {
   return choose(x == infinity_of<F>(), x, result);
 }
 
-// Within @area_sine ulp.
+// Within 1.68 ulp.
 template <Real F>
 SAMEBITS_INLINE F area_sine(F x) {
   const F size = absolute(flush(x));
@@ -61,7 +61,7 @@ SAMEBITS_INLINE F area_sine(F x) {
   return choose(is_nan(x), nan_of<F>(), with_sign_of(result, x));
 }
 
-// Within @area_cosine ulp.
+// Within 2.08 ulp.
 template <Real F>
 SAMEBITS_INLINE F area_cosine(F x) {
   const F above = x - F(1);
@@ -69,7 +69,7 @@ SAMEBITS_INLINE F area_cosine(F x) {
                 nan_of<F>());
 }
 
-// Within @area_tangent ulp.
+// Within 1.71 ulp.
 template <Real F>
 SAMEBITS_INLINE F area_tangent(F x) {
   const F size = absolute(flush(x));

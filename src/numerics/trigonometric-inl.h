@@ -114,20 +114,20 @@ SAMEBITS_INLINE F odd_where_finite(F x, F value) {
                 nan_of<F>());
 }
 
-// Within @sine ulp.
+// Within 0.56 ulp.
 template <Real F>
 SAMEBITS_INLINE F sine(F x) {
   return odd_where_finite(x, sine_of(reduce_angle(absolute(flush(x))), 0));
 }
 
-// Within @cosine ulp.
+// Within 0.56 ulp.
 template <Real F>
 SAMEBITS_INLINE F cosine(F x) {
   const F size = absolute(flush(x));
   return choose(size < infinity_of<F>(), sine_of(reduce_angle(size), 1), nan_of<F>());
 }
 
-// Within @tangent ulp.
+// Within 1.97 ulp.
 template <Real F>
 SAMEBITS_INLINE F tangent(F x) {
   const F size = absolute(flush(x));
