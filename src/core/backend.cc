@@ -1,24 +1,13 @@
 #include "core/backend.h"
 
-#include <algorithm>
 #include <cstring>
-#include <new>
+
+#include "core/host_memory.h"
 
 namespace samebits {
-namespace {
 
-constexpr std::align_val_t kAlignment{64};
-
-}  // namespace
-
-void* HostBackend::allocate(int64_t bytes) {
-  void* memory = ::operator new(std::max<int64_t>(bytes, 1), kAlignment, std::nothrow);
-  if (memory == nullptr)
-    fail(Code::kResourceExhausted, "no room for ", bytes, " bytes on the host");
-  return memory;
-}
-
-void HostBackend::release(void* memory) noexcept { ::operator delete(memory, kAlignment); }
+void* HostBackend::allocate(int64_t bytes) { return allocate_on_host(bytes); }
+void HostBackend::release(void* memory) noexcept { release_on_host(memory); }
 
 void HostBackend::upload(void* memory, const void* host, int64_t bytes) {
   if (bytes > 0) std::memcpy(memory, host, bytes);

@@ -1,6 +1,7 @@
 // The primitives: the only operations that are written per back end. docs/contract.md gives the
 // order of every sum. An input is an expression that yields a value; an output is an expression
-// that takes the `result` and stores. Outputs do not overlap inputs, except elementwise in place.
+// that takes the `result` and stores. Outputs do not overlap inputs, except in place within one
+// expression.
 #pragma once
 
 #include <array>
@@ -32,9 +33,9 @@ struct Window {
 Lane identity_of(Function function, DType type);
 
 struct Reduce {
-  Function function;  // kAdd, kMultiply, kMaximum or kMinimum.
-  Dims axes;          // Rising.
-  const Expression& input;
+  Function function;         // kAdd, kMultiply, kMaximum or kMinimum.
+  Dims axes;                 // Rising.
+  const Expression& input;   // Without windows, it may store too.
   const Expression& output;  // Of the input's shape with a 1 at each of `axes`.
   SmallVector<Window, 3> windows = {};
 

@@ -40,7 +40,7 @@ class Threads {
   }
 
  private:
-  static constexpr int kRangesPerThread = 4;
+  static constexpr int kRangesPerThread = 8;
 
   virtual void schedule(std::function<void()> work) = 0;
   void run(int64_t tasks, const std::function<void(int64_t)>& task);

@@ -11,7 +11,7 @@
 
 #include "backends/cpu/backend.h"
 #include "backends/reference/evaluator.h"
-#include "flush_mode.h"
+#include "core/flush_mode.h"
 #include "runtime/samples.h"
 
 namespace samebits {

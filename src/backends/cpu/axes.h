@@ -42,6 +42,7 @@ class Runs {
   Runs(const Axes& axes, Range range) { assign(axes, range); }
 
   void assign(const Axes& axes, Range range);
+  int size() const { return runs_.size(); }
   const Run* begin() const { return runs_.begin(); }
   const Run* end() const { return runs_.end(); }
   int64_t stride() const { return stride_; }

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "core/backend.h"
+#include "core/flush_mode.h"
 #include "core/threads.h"
 
 namespace samebits::cpu {
@@ -22,6 +23,17 @@ class CpuBackend final : public HostBackend {
   void scan(const Scan& scan) override;
   void random(const Random& random) override;
   void copy(const View& from, const View& to) override;
+
+  const Kernels& kernels() const { return kernels_; }
+  int thread_count() const { return threads_.count(); }
+  // Threads::split, in the flush mode that the kernels need.
+  template <class Body>
+  void split(int64_t total, int64_t grain, const Body& body) const {
+    threads_.split(total, grain, [&](int64_t first, int64_t last) {
+      const FlushMode mode(true);
+      body(first, last);
+    });
+  }
 
  private:
   // Lets `compute` write row-major lanes of `type`, and takes them through `output`.

@@ -23,7 +23,7 @@ void CpuBackend::copy(const View& from, const View& to) {
 
   if (to_strides[last] == 1 && dense_axis == last && (last == 0 || layout.shape[last] >= 16)) {
     const int64_t run = layout.shape[last];
-    threads_.split(to.count(), kThreadGrain, [&](int64_t first, int64_t end) {
+    split(to.count(), kThreadGrain, [&](int64_t first, int64_t end) {
       for (int64_t count = 0; first < end; first += count) {
         const Dims at = coordinates_of(first, layout.shape);
         count = std::min(run - at[last], end - first);
@@ -36,7 +36,7 @@ void CpuBackend::copy(const View& from, const View& to) {
     squares[dense_axis] = divide_up(squares[dense_axis], kSquare);
     squares[last] = divide_up(squares[last], kSquare);
     const int64_t grain = kThreadGrain / (kSquare * kSquare);
-    threads_.split(element_count(squares), grain, [&](int64_t first, int64_t end) {
+    split(element_count(squares), grain, [&](int64_t first, int64_t end) {
       for (int64_t square = first; square < end; ++square) {
         Dims at = coordinates_of(square, squares);
         at[dense_axis] *= kSquare;

@@ -1,32 +1,35 @@
-// Splits a batch of matrix products into rectangles of the output, or a deep one into its spans.
+// Splits a batch of matrix products into rectangles of the output, and a deep one into its spans.
 // Each task packs its own operands, so threads share nothing and any split gives the same bits.
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <vector>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/evaluator.h"
 #include "numerics/numerics.h"
 
 namespace samebits::cpu {
 namespace {
 
+using numerics::kDotBlock;
 using numerics::kDotSpan;
 
 // Multiply-adds that repay a hand-off to another thread.
-constexpr int64_t kTaskWork = int64_t{1} << 21;
+constexpr int64_t kTaskWork = int64_t{1} << 19;
+// Packing an element costs about as much as this many multiply-adds.
+constexpr int64_t kPackingCost = 6;
 // The spans of a product are kept apart only while they take no more elements than this.
-constexpr int64_t kMostSpanResults = int64_t{1} << 20;
+constexpr int64_t kMostSpanResults = int64_t{1} << 21;
 
 // An input as plain lanes, computed into an array of its own if it is not that already.
 class Operand {
  public:
-  Operand(Backend& backend, const Expression& expression, const Dot::Groups& groups)
+  Operand(Backend& backend, const Expression& expression, const Dot::Groups& groups, bool turns)
       : view_(plain(backend, expression)),
         batches(view_, groups[0]),
-        rows(view_, groups[1]),
-        columns(view_, groups[2]) {}
+        rows(view_, groups[turns ? 2 : 1]),
+        columns(view_, groups[turns ? 1 : 2]) {}
 
   const void* matrix(int64_t batch) const { return view_.address(batches.offset(batch)); }
 
@@ -58,87 +61,132 @@ void* scratch(int64_t bytes) {
 }
 
 struct Rectangle {
-  int64_t rows;
-  int64_t columns;
+  int64_t matrix;
+  Range rows;
+  Range columns;
 };
 
-// The rectangle that gives at most `parts` tasks the least work each, packing included.
-Rectangle choose_rectangle(const DotKernels& kernels, int64_t rows, int64_t columns,
-                           int64_t parts) {
-  constexpr int64_t kPackingCost = 16;  // Of an element, in multiply-adds.
-  const auto cost = [](const Rectangle& r) {
-    return r.rows * r.columns + kPackingCost * (r.rows + r.columns);
-  };
-  Rectangle best{rows, columns};
-  for (int64_t across = 1; across <= parts; ++across) {
-    const Rectangle candidate{
-        std::min(rows, round_up(divide_up(rows, parts / across), kernels.tile_rows)),
-        std::min(columns, round_up(divide_up(columns, across), kernels.tile_columns))};
-    if (cost(candidate) < cost(best)) best = candidate;
-  }
-  return best;
-}
-
 // Results are row-major [matrix, row, column, lane]. A lane is a batch of a product that runs
-// along its batch, and otherwise there is one.
+// along its batch, and otherwise there is one. A product of one column is turned into one of one
+// row, which fills the vectors.
 class DotPlan {
  public:
-  DotPlan(Backend& backend, const DotKernels& kernels, const Dot& dot)
+  DotPlan(CpuBackend& backend, const Dot& dot)
       : backend_(backend),
-        kernels_(kernels),
         type_(dot.left.yielded_type()),
-        left_(backend, dot.left, dot.left_groups()),
-        right_(backend, dot.right, dot.right_groups()),
         lanes_(dot.runs_along_batch() ? dot.batch_shape().back() : 1),
+        turns_(lanes_ == 1 && element_count(dot.column_shape()) == 1),
+        left_(backend, turns_ ? dot.right : dot.left,
+              turns_ ? dot.right_groups() : dot.left_groups(), turns_),
+        right_(backend, turns_ ? dot.left : dot.right,
+               turns_ ? dot.left_groups() : dot.right_groups(), turns_),
         matrices_(element_count(dot.batch_shape()) / lanes_),
-        rows_(element_count(dot.row_shape())),
-        depth_(element_count(dot.depth_shape())),
-        columns_(element_count(dot.column_shape())) {}
+        rows_(element_count(left_.rows.shape)),
+        depth_(element_count(left_.columns.shape)),
+        columns_(element_count(right_.columns.shape)) {
+    choose_rectangles();
+  }
 
   int64_t lanes() const { return lanes_; }
 
-  void run(Threads& threads, std::byte* results) const {
-    const int64_t width =
-        lanes_ > 1 ? 4 * columns_ * lanes_ : round_up(columns_, kernels_.tile_columns);
-    const int64_t work = rows_ * width * depth_;
-    const int64_t parts =
-        std::clamp<int64_t>(work / kTaskWork, 1, divide_up(threads.count(), matrices_));
-    const int64_t spans = divide_up(depth_, kDotSpan);
-    if (parts > 1 && spans >= 2 * parts && spans * count() <= kMostSpanResults) {
-      run_spans(threads, results);
+  void run(const Expression& output) const {
+    if (splits_spans_) {
+      run_spans(output);
       return;
     }
-    const Rectangle size = lanes_ > 1 ? Rectangle{divide_up(rows_, parts), columns_}
-                                      : choose_rectangle(kernels_, rows_, columns_, parts);
-    const int64_t down = divide_up(rows_, size.rows);
-    const int64_t across = divide_up(columns_, size.columns);
-    const int64_t grain = parts > 1 ? 1 : divide_up(kTaskWork, work);
-    threads.split(matrices_ * down * across, grain, [&](int64_t first, int64_t last) {
+    const View* plain = output.plain_view();
+    if (plain != nullptr && plain->is_row_major()) {
+      backend_.split(rectangles(), grain(depth_), [&](int64_t first, int64_t last) {
+        for (int64_t task = first; task < last; ++task) {
+          const Rectangle part = rectangle(task);
+          multiply(part, plain->address(position_of(part)), columns_);
+        }
+      });
+      return;
+    }
+    // Each rectangle goes through the output's expression while it is still in the cache.
+    const Layout layout = Layout::of(output.shape(), output.views());
+    backend_.split(rectangles(), grain(depth_), [&](int64_t first, int64_t last) {
+      Evaluator evaluator(backend_.kernels(), output, layout);
+      const Array results(backend_, type_, {height_, width_, lanes_});
       for (int64_t task = first; task < last; ++task) {
-        run_rectangle(task / across / down,
-                      Range{0, rows_}.part(task / across % down * size.rows, size.rows),
-                      Range{0, columns_}.part(task % across * size.columns, size.columns), results);
+        const Rectangle part = rectangle(task);
+        multiply(part, results.view().address(), part.columns.count);
+        const int64_t row = part.columns.count * lanes_;
+        const int64_t together = part.columns.count == columns_ ? part.rows.count : 1;
+        for (int64_t i = 0; i < part.rows.count; i += together) {
+          evaluator.run_all(position_of(part) + i * columns_ * lanes_, together * row,
+                            results.view().address(i * row));
+        }
       }
     });
   }
 
  private:
   int64_t count() const { return matrices_ * rows_ * columns_ * lanes_; }
-  std::byte* element(std::byte* results, int64_t matrix, int64_t row, int64_t column) const {
-    return results + ((matrix * rows_ + row) * columns_ + column) * lanes_ * size_of(type_);
+  int64_t rectangles() const {
+    return matrices_ * divide_up(rows_, height_) * divide_up(columns_, width_);
+  }
+  Rectangle rectangle(int64_t index) const {
+    const int64_t across = divide_up(columns_, width_);
+    const int64_t down = divide_up(rows_, height_);
+    return {index / across / down, Range{0, rows_}.part(index / across % down * height_, height_),
+            Range{0, columns_}.part(index % across * width_, width_)};
+  }
+  int64_t position_of(const Rectangle& part) const {
+    return ((part.matrix * rows_ + part.rows.first) * columns_ + part.columns.first) * lanes_;
   }
 
-  void multiply_span(int64_t matrix, Range rows, int64_t k, Range columns, void* out,
-                     int64_t out_columns) const {
-    const Product product{left_.matrix(matrix * lanes_),
-                          right_.matrix(matrix * lanes_),
+  // For each term, in multiply-adds.
+  int64_t cost(int64_t height, int64_t width) const {
+    if (lanes_ > 1) return 4 * height * width * lanes_;
+    return height * round_up(width, kernels_.tile_columns) + kPackingCost * (height + width);
+  }
+  int64_t grain(int64_t depth) const { return divide_up(kTaskWork, cost(height_, width_) * depth); }
+
+  // Rectangles as large as the caches allow, and then as many more as even out the threads' work.
+  void choose_rectangles() {
+    const bool is_packed = lanes_ == 1 && rows_ > 1;
+    const int64_t row_step = is_packed ? kernels_.tile_rows : 1;
+    const int64_t column_step = lanes_ == 1 ? kernels_.tile_columns : 1;
+    const int64_t least_across =
+        divide_up(columns_, is_packed ? kernels_.packed_columns : kernels_.most_columns);
+    const int64_t row = divide_up(columns_, least_across) * lanes_;
+    const int64_t tallest = lanes_ > 1 ? 16 : (depth_ > 2 * kDotBlock ? 768 : 256);
+    const int64_t least_down = divide_up(rows_, std::max(tallest, (int64_t{1} << 15) / row));
+    const int64_t work = matrices_ * cost(rows_, columns_) * depth_;
+    const int64_t threads = std::clamp<int64_t>(work / kTaskWork, 1, backend_.thread_count());
+    splits_spans_ = threads > 1 && depth_ > kDotSpan + kDotSpan / 2 &&
+                    matrices_ * least_down * least_across < 4 * threads &&
+                    divide_up(depth_, kDotSpan) * count() <= kMostSpanResults;
+    const int64_t repeats = matrices_ * (splits_spans_ ? (depth_ + kDotSpan / 2) / kDotSpan : 1);
+
+    int64_t best = INT64_MAX;
+    for (int64_t down = least_down; down < least_down + threads; ++down) {
+      for (int64_t across = least_across; across < least_across + threads; ++across) {
+        const int64_t height = std::min(rows_, round_up(divide_up(rows_, down), row_step));
+        const int64_t width =
+            std::min(columns_, round_up(divide_up(columns_, across), column_step));
+        const int64_t tasks = repeats * divide_up(rows_, height) * divide_up(columns_, width);
+        const int64_t time = divide_up(tasks, threads) * cost(height, width);
+        if (time >= best) continue;
+        best = time;
+        height_ = height;
+        width_ = width;
+      }
+    }
+  }
+
+  void multiply_span(const Rectangle& part, int64_t k, void* out, int64_t out_columns) const {
+    const Product product{left_.matrix(part.matrix * lanes_),
+                          right_.matrix(part.matrix * lanes_),
                           left_.rows,
                           left_.columns,
                           right_.rows,
                           right_.columns,
-                          rows,
+                          part.rows,
                           Range{0, depth_}.part(k, kDotSpan),
-                          columns,
+                          part.columns,
                           out,
                           out_columns * lanes_};
     if (lanes_ > 1) {
@@ -148,49 +196,56 @@ class DotPlan {
     }
   }
 
-  void run_rectangle(int64_t matrix, Range rows, Range columns, std::byte* results) const {
-    multiply_span(matrix, rows, 0, columns, element(results, matrix, rows.first, columns.first),
-                  columns_);
+  void multiply(const Rectangle& part, std::byte* out, int64_t out_columns) const {
+    multiply_span(part, 0, out, out_columns);
     if (depth_ <= kDotSpan) return;
-    const int64_t width = columns.count * lanes_;
-    const Array span(backend_, type_, {rows.count, width});
+    const int64_t row = part.columns.count * lanes_;
+    const Array span(backend_, type_, {part.rows.count, row});
     for (int64_t k = kDotSpan; k < depth_; k += kDotSpan) {
-      multiply_span(matrix, rows, k, columns, span.view().base, columns.count);
-      for (int64_t i = 0; i < rows.count; ++i) {
-        kernels_.add_span(element(results, matrix, rows.first + i, columns.first),
-                          span.view().address(i * width), width);
+      multiply_span(part, k, span.view().base, part.columns.count);
+      for (int64_t i = 0; i < part.rows.count; ++i) {
+        kernels_.add_span(out + i * out_columns * lanes_ * size_of(type_),
+                          span.view().address(i * row), row);
       }
     }
   }
 
-  void run_spans(Threads& threads, std::byte* results) const {
+  void run_spans(const Expression& output) const {
     const int64_t spans = divide_up(depth_, kDotSpan);
-    const Array later(backend_, type_, {spans - 1, count()});
-    const auto results_of = [&](int64_t span) {
-      return span == 0 ? results : later.view().address((span - 1) * count());
-    };
-    threads.split(spans * matrices_, 1, [&](int64_t first, int64_t last) {
+    const Array results(backend_, type_, {spans, count()});
+    const View& view = results.view();
+    backend_.split(spans * rectangles(), grain(kDotSpan), [&](int64_t first, int64_t last) {
       for (int64_t task = first; task < last; ++task) {
-        const int64_t matrix = task / spans;
-        const int64_t span = task % spans;
-        multiply_span(matrix, {0, rows_}, span * kDotSpan, {0, columns_},
-                      element(results_of(span), matrix, 0, 0), columns_);
+        const int64_t span = task / rectangles();
+        const Rectangle part = rectangle(task % rectangles());
+        multiply_span(part, span * kDotSpan, view.address(span * count() + position_of(part)),
+                      columns_);
       }
     });
-    for (int64_t span = 1; span < spans; ++span)
-      kernels_.add_span(results, results_of(span), count());
+    const Layout layout = Layout::of(output.shape(), output.views());
+    const int64_t size = round_up(divide_up(kThreadGrain, spans + cost_of(output)), kTile);
+    backend_.split(count(), size, [&](int64_t first, int64_t last) {
+      for (int64_t span = 1; span < spans; ++span)
+        kernels_.add_span(view.address(first), view.address(span * count() + first), last - first);
+      Evaluator(backend_.kernels(), output, layout)
+          .run_all(first, last - first, view.address(first));
+    });
   }
 
-  Backend& backend_;
-  const DotKernels kernels_;
+  CpuBackend& backend_;
   const DType type_;
+  const DotKernels kernels_ = backend_.kernels().dot(type_);
+  const int64_t lanes_;
+  const bool turns_;
   const Operand left_;
   const Operand right_;
-  const int64_t lanes_;
   const int64_t matrices_;
   const int64_t rows_;
   const int64_t depth_;
   const int64_t columns_;
+  int64_t height_ = 0;
+  int64_t width_ = 0;
+  bool splits_spans_ = false;
 };
 
 }  // namespace
@@ -202,16 +257,14 @@ void CpuBackend::dot(const Dot& dot) {
     elementwise(dot.output.with_result(0));
     return;
   }
-  const DType type = dot.left.yielded_type();
-  const DotPlan plan(*this, kernels_.dot(type), dot);
-  const auto compute = [&](std::byte* results) { plan.run(threads_, results); };
+  const DotPlan plan(*this, dot);
   if (plan.lanes() == 1) {
-    produce(dot.output, type, compute);
+    plan.run(dot.output);
     return;
   }
   Dims order = remove_axes(axis_range(0, shape.size()), {dot.batch_rank() - 1});
   order.push_back(dot.batch_rank() - 1);
-  produce(dot.output.permuted(order), type, compute);
+  plan.run(dot.output.permuted(order));
 }
 
 }  // namespace samebits::cpu

@@ -4,29 +4,66 @@
 SAMEBITS_INLINE Floats as_lanes(Floats x) { return x; }
 SAMEBITS_INLINE Floats as_lanes(Mask mask) { return from_bits(choose(mask, Words(1), Words(0))); }
 
+template <class T>
+struct Reader {
+  SAMEBITS_INLINE explicit Reader(const Source& source)
+      : lanes(static_cast<const T*>(source.lanes)), step(source.advance * kStep) {}
+  const T* lanes;
+  int64_t step;
+};
+
+template <class Result, class Formula, class... T>
+SAMEBITS_INLINE void map_scalars(void* out, int64_t count, Reader<T>... in) {
+  auto* results = static_cast<Result*>(out);
+  for (; count >= kStep; count -= kStep, results += kStep) {
+    Result block[kStep];  // It cannot overlap an operand, so the loop is vectorised.
+    for (int64_t i = 0; i < kStep; ++i) block[i] = Formula::apply(in.lanes[i]...);
+    std::memcpy(results, block, sizeof block);
+    ((in.lanes += in.step), ...);
+  }
+  for (int64_t i = 0; i < count; ++i) results[i] = Formula::apply(in.lanes[i]...);
+}
+
+template <class Formula, class... Readers>
+SAMEBITS_INLINE void map_vectors(void* out, int64_t count, Readers... in) {
+  auto* results = static_cast<float*>(out);
+  // Two costly formulas side by side hide each other's latency. More would spill.
+  constexpr int64_t kTogether = Formula::kFunction < Function::kExp
+                                    ? kStep / kWidth
+                                    : (Formula::kFunction <= Function::kSigmoid ? 2 : 1);
+  for (; count >= kStep; count -= kStep, results += kStep) {
+#pragma GCC unroll 1
+    for (int64_t first = 0; first < kStep; first += kTogether * kWidth) {
+#pragma GCC unroll 8
+      for (int64_t j = 0; j < kTogether; ++j) {
+        const int64_t i = first + j * kWidth;
+        const auto result = Formula::apply(Floats(hn::LoadU(kFloats, in.lanes + i))...);
+        hn::StoreU(as_lanes(result).raw, kFloats, results + i);
+      }
+    }
+    ((in.lanes += in.step), ...);
+  }
+  for (int64_t i = 0; i < count; i += kWidth) {
+    const auto result = Formula::apply(Floats(load_some(kFloats, in.lanes + i, count - i))...);
+    store_some(as_lanes(result).raw, kFloats, results + i, count - i);
+  }
+}
+
 template <class Formula, class T, size_t... kOperand>
-SAMEBITS_INLINE void map(void* out, const std::array<const void*, 3>& operands, int64_t count,
+SAMEBITS_INLINE void map(void* out, const Source* operands, int64_t count,
                          std::index_sequence<kOperand...> /*unused*/) {
   if constexpr (std::same_as<T, float>) {
-    for (int64_t i = 0; i < count; i += kWidth) {
-      const auto result = Formula::apply(Floats(
-          load_some(kFloats, static_cast<const float*>(operands[kOperand]) + i, count - i))...);
-      store_some(as_lanes(result).raw, kFloats, static_cast<float*>(out) + i, count - i);
-    }
+    map_vectors<Formula>(out, count, Reader<T>(operands[kOperand])...);
   } else {
     using Result =
         std::conditional_t<info(Formula::kFunction).domain == Domain::kComparison, int32_t, T>;
-    for (int64_t i = 0; i < count; ++i) {
-      static_cast<Result*>(out)[i] =
-          Formula::apply(static_cast<const T*>(operands[kOperand])[i]...);
-    }
+    map_scalars<Result, Formula>(out, count, Reader<T>(operands[kOperand])...);
   }
 }
 
 template <class Formula, class T>
-void call_tile(void* out, const void* a, const void* b, const void* c, int64_t count) {
-  map<Formula, T>(out, {a, b, c}, count,
-                  std::make_index_sequence<info(Formula::kFunction).arity>());
+void call_tile(void* out, const Source* operands, int64_t count) {
+  map<Formula, T>(out, operands, count, std::make_index_sequence<info(Formula::kFunction).arity>());
 }
 
 template <class Formula>
@@ -40,7 +77,12 @@ struct CallTile {
   }
 };
 
-inline TileKernel call_kernel(Function function, DType type) {
+inline TileKernel call_kernel(Function function, DType type, bool any_nan) {
+  if (any_nan && type == DType::kFloat32) {
+    if (function == Function::kAdd) return call_tile<AnyNan<formulas::Add>, float>;
+    if (function == Function::kSubtract) return call_tile<AnyNan<formulas::Subtract>, float>;
+    if (function == Function::kMultiply) return call_tile<AnyNan<formulas::Multiply>, float>;
+  }
   switch (function) {
 #define SAMEBITS_ROW(Name, name, arity, domain) \
   case Function::k##Name:                       \
@@ -51,11 +93,17 @@ inline TileKernel call_kernel(Function function, DType type) {
   return nullptr;
 }
 
-template <class From, class To>
-void convert_tile(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    static_cast<To*>(out)[i] = convert<To>(static_cast<const From*>(a)[i]);
+template <class To>
+struct Convert {
+  template <class From>
+  SAMEBITS_INLINE static To apply(From x) {
+    return convert<To>(x);
   }
+};
+
+template <class From, class To>
+void convert_tile(void* out, const Source* operands, int64_t count) {
+  map_scalars<To, Convert<To>>(out, count, Reader<From>(operands[0]));
 }
 
 template <class From>
@@ -78,13 +126,17 @@ inline TileKernel convert_kernel(DType from, DType to) {
   return visit_lane_type(from, ConvertFrom{to});
 }
 
-template <class T>
-void select_tile(void* out, const void* condition, const void* a, const void* b, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    const T yes = static_cast<const T*>(a)[i];
-    const T no = static_cast<const T*>(b)[i];
-    static_cast<T*>(out)[i] = static_cast<const int32_t*>(condition)[i] != 0 ? yes : no;
+struct Select {
+  template <class T>
+  SAMEBITS_INLINE static T apply(int32_t condition, T yes, T no) {
+    return condition != 0 ? yes : no;
   }
+};
+
+template <class T>
+void select_tile(void* out, const Source* operands, int64_t count) {
+  map_scalars<T, Select>(out, count, Reader<int32_t>(operands[0]), Reader<T>(operands[1]),
+                         Reader<T>(operands[2]));
 }
 
 inline TileKernel select_kernel(DType type) {
@@ -107,8 +159,14 @@ struct Storage {
     return static_cast<Stored>(x);
   }
 
+  static constexpr bool kIsWord = kDType == DType::kInt32;
+
   static void load(void* lanes, const std::byte* from, const Block& block) {
     const auto [rows, columns, row_stride, stride] = block;
+    if (kIsWord && (stride == 1 || (stride != 0 && row_stride == 1))) {
+      copy_words(lanes, columns, from, block);
+      return;
+    }
     for (int64_t row = 0; row < rows; ++row) {
       const Stored* __restrict source = reinterpret_cast<const Stored*>(from) + row * row_stride;
       Wide* __restrict target = static_cast<Wide*>(lanes) + row * columns;
@@ -125,6 +183,10 @@ struct Storage {
 
   static void store(std::byte* to, const void* lanes, const Block& block) {
     const auto [rows, columns, row_stride, stride] = block;
+    if (kIsWord && stride == 1) {
+      copy_words(to, row_stride, lanes, {rows, columns, columns, 1});
+      return;
+    }
     for (int64_t row = 0; row < rows; ++row) {
       const Wide* __restrict source = static_cast<const Wide*>(lanes) + row * columns;
       Stored* __restrict target = reinterpret_cast<Stored*>(to) + row * row_stride;

@@ -8,9 +8,8 @@ void CpuBackend::elementwise(const Expression& expression) {
   if (count == 0) return;
   const Layout layout = Layout::of(expression.shape(), expression.views());
   const int64_t grain = round_up(divide_up(kThreadGrain, cost_of(expression)), kTile);
-  threads_.split(count, grain, [&](int64_t first, int64_t last) {
-    Evaluator evaluator(kernels_, expression, layout);
-    for (int64_t i = first; i < last; i += kTile) evaluator.run(i, std::min(kTile, last - i));
+  split(count, grain, [&](int64_t first, int64_t last) {
+    Evaluator(kernels_, expression, layout).run_all(first, last - first);
   });
 }
 

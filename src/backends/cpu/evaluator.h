@@ -13,81 +13,83 @@ namespace samebits::cpu {
 
 inline constexpr int64_t kTile = 512;
 
-// Calls visit(offset, block, done) on the pieces of positions [first, first + count) of a layout.
-// `done` counts the positions before the piece.
-template <class Visit>
-void for_each_block(const Dims& shape, const Dims& strides, int64_t first, int64_t count,
-                    const Visit& visit) {
-  const int last = shape.size() - 1;
-  Dims at = coordinates_of(first, shape);
-  for (int64_t done = 0; done < count;) {
-    Block block{1, std::min(shape[last] - at[last], count - done), 0, strides[last]};
-    int axis = last;
-    if (last > 0 && block.columns == shape[last]) {
-      axis = last - 1;
-      block.rows = std::min(shape[axis] - at[axis], (count - done) / block.columns);
-      block.row_stride = strides[axis];
-    }
-    visit(offset_at(strides, at), block, done);
-    done += block.rows * block.columns;
-    at[axis] += axis == last ? block.columns : block.rows;
-    for (; axis > 0 && at[axis] == shape[axis]; --axis) {
-      at[axis] = 0;
-      ++at[axis - 1];
-    }
-  }
-}
-
 // A rough count of simple operations per position.
 int64_t cost_of(const Expression& expression);
 
 // One per thread.
 class Evaluator {
  public:
-  Evaluator(const Kernels& kernels, const Expression& expression, const Layout& layout);
+  // With `any_nan`, the NaNs that it yields need not follow rule 5.
+  Evaluator(const Kernels& kernels, const Expression& expression, const Layout& layout,
+            bool any_nan = false);
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
   ~Evaluator() = default;
 
-  // Evaluates at most kTile positions of the layout and runs the stores. Returns the yielded
-  // lanes, which last until the next call.
-  const void* run(int64_t first, int64_t count);
+  // Evaluates at most kTile positions of the layout and runs the stores. An output expression is
+  // given their `results`. Returns the yielded lanes, which last until the next call.
+  const void* run(int64_t first, int64_t count, const void* results = nullptr);
+  // Any number of positions, in the tiles that suit the layout.
+  void run_all(int64_t first, int64_t count, const void* results = nullptr);
+  // How many of those positions make the next such tile.
+  int64_t next_tile(int64_t first, int64_t count) const;
 
  private:
-  enum class Mode : uint8_t {
-    kFixed,     // The same in every tile, so filled once.
-    kInPlace,   // The lanes are a view's own memory.
-    kRegister,  // Computed into a register.
-  };
+  // How a view lies along the positions.
+  enum class Access : uint8_t { kUniform, kDense, kPeriodic, kStrided };
 
   struct Step {
-    Mode mode = Mode::kRegister;
-    int view = -1;  // For kInPlace.
-    int slot = -1;
+    int origin = 0;     // The node whose lanes these are; a bitcast has none of its own.
+    int last_use = -1;  // Of those lanes.
+    int store = -1;     // The view that they may be computed straight into.
+    int offset = 0;     // Of the register.
+    bool is_uniform = false;
+    bool shows_nan = false;  // Some user can tell one NaN from another.
+    bool borrows = false;    // A load may hand on the view's own memory.
     TileKernel kernel = nullptr;
-    std::byte* lanes = nullptr;
+    // What a periodic load's register holds.
+    int64_t held_phase = -1;
+    int64_t held_count = 0;
+    Source value;
   };
 
-  bool holds_lanes(int view) const;
-  void choose_modes();
-  int assign_registers();
-  void read(const Node& node, std::byte* lanes, int64_t first, int64_t count) const;
+  struct Position {
+    int64_t first;
+    int64_t count;
+    Dims at;  // Only if some view is neither uniform nor dense.
+    bool is_one_row;
+  };
+
+  void find_uses(bool any_nan);
+  void plan_stores();
+  void assign_registers();
+  void compute(int index, const Position& position, const void* results);
+  // Null unless the view's memory holds the lanes of those positions in order.
+  std::byte* lanes_in(int view, const Position& position) const;
+  void read(const Node& node, Step& step, const Position& position);
   void check(const Node& node, int64_t count) const;
-  void write(const Store& store, int64_t first, int64_t count) const;
+  void write(const Store& store, const Position& position);
+  // All `count` lanes, even of a value that is the same everywhere.
+  const std::byte* spread(int node, int64_t count);
+  const Source& value_of(int node) const { return steps_[steps_[node].origin].value; }
 
-  static constexpr int64_t kRegisterBytes = kTile * sizeof(Lane);
-  static constexpr int kInlineRegisters = 8;
-
-  struct alignas(64) Register {
-    std::byte bytes[kRegisterBytes];
+  struct alignas(64) Line {
+    std::byte bytes[64];
   };
+  static constexpr int kInlineLines = 640;
 
   const Kernels& kernels_;
   const Expression& expression_;
   const Layout& layout_;
-  SmallVector<Step, 16> steps_;
-  std::vector<Register> more_registers_;
-  Register registers_[kInlineRegisters];
+  SmallVector<Access, 32> access_;
+  SmallVector<Step, 48> steps_;
+  SmallVector<int, 48> varying_;  // The nodes to compute in each tile.
+  bool needs_coordinates_ = false;
+  bool has_started_ = false;
+  int64_t result_bytes_ = 0;
+  std::byte* registers_ = nullptr;  // The first is for `spread`.
+  std::vector<Line> more_lines_;
+  Line lines_[kInlineLines];
 };
 
 }  // namespace samebits::cpu

@@ -37,14 +37,13 @@ void CpuBackend::gather(const Gather& gather) {
   const int64_t count = gather.output.count();
   if (count == 0) return;
   const int64_t width = gather.table.shape[3];
-  threads_.split(count / width, divide_up(kThreadGrain, width + 8),
-                 [&](int64_t first, int64_t last) {
-                   if (gather.indices.dtype == DType::kInt32) {
-                     gather_rows<int32_t>(gather, first, last);
-                   } else {
-                     gather_rows<int64_t>(gather, first, last);
-                   }
-                 });
+  split(count / width, divide_up(kThreadGrain, width + 8), [&](int64_t first, int64_t last) {
+    if (gather.indices.dtype == DType::kInt32) {
+      gather_rows<int32_t>(gather, first, last);
+    } else {
+      gather_rows<int64_t>(gather, first, last);
+    }
+  });
 }
 
 }  // namespace samebits::cpu

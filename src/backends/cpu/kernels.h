@@ -1,5 +1,6 @@
 // The inner loops of the CPU back end, compiled once for each instruction set by targets.cc.
 // Everything that plans, tiles and threads the work is ordinary code that calls through this table.
+// The kernels need the processor's flush mode on: it does rules 2 and 3 for them.
 #pragma once
 
 #include <array>
@@ -13,8 +14,17 @@
 
 namespace samebits::cpu {
 
+// Tile kernels take this many lanes at a time.
+inline constexpr int64_t kStep = 32;
+
+// An operand of a tile kernel. One that is the same everywhere holds only kStep lanes.
+struct Source {
+  const void* lanes = nullptr;
+  int64_t advance = 1;  // 0 if it is the same everywhere.
+};
+
 // Computes `count` lanes. `out` may be one of the operands, if their lanes are of one size.
-using TileKernel = void (*)(void* out, const void* a, const void* b, const void* c, int64_t count);
+using TileKernel = void (*)(void* out, const Source* operands, int64_t count);
 
 // Two nested loops over memory. Strides are in elements.
 struct Block {
@@ -30,12 +40,11 @@ struct StorageKernels {
   void (*lookup)(void* lanes, const std::byte* table, const void* offsets, int64_t count);
 };
 
-// `lanes` holds kSumLanes rows of `width` partial results, and `terms` rows of that width.
 struct ReduceKernels {
-  // Joins row i of `terms` into row (first + i) mod kSumLanes.
-  void (*accumulate)(void* lanes, const void* terms, int64_t first, int64_t rows, int64_t width);
-  // Folds the first `live` rows, and joins row 0 with the identity into `out`.
-  void (*fold)(void* out, void* lanes, int64_t live, int64_t width, Lane identity);
+  // Joins term i into lane i mod kSumLanes.
+  void (*accumulate)(void* lanes, const void* terms, int64_t count);
+  // Reduces each of `rows` rows of `count` terms, at most a chunk, to one result.
+  void (*reduce_rows)(void* out, const void* terms, int64_t rows, int64_t count, Lane identity);
   // Joins each row but the first with the result in the row before it.
   void (*scan)(void* lanes, int64_t rows, int64_t width);
 };
@@ -58,6 +67,8 @@ struct Product {
 struct DotKernels {
   int64_t tile_rows;
   int64_t tile_columns;
+  int64_t packed_columns;  // How many are packed at once.
+  int64_t most_columns;    // Of one product.
   int64_t scratch_bytes;
   void (*multiply)(const Product& product, void* scratch);
   // Here each element of all three matrices is `lanes` neighbouring numbers, one for each batch.
@@ -68,7 +79,8 @@ struct DotKernels {
 
 struct Kernels {
   std::string_view name;
-  TileKernel (*call)(Function function, DType type);
+  // With `any_nan` the kernel may leave out rule 5, for a result that only arithmetic reads.
+  TileKernel (*call)(Function function, DType type, bool any_nan);
   TileKernel (*convert)(DType from, DType to);
   TileKernel (*select)(DType type);
   StorageKernels (*storage)(DType dtype);

@@ -22,9 +22,8 @@ void CpuBackend::random(const Random& random) {
   produce(random.output, random.result_type(), [&](std::byte* results) {
     auto* words = reinterpret_cast<uint32_t*>(results);
     constexpr int64_t kGroupCost = 32;
-    threads_.split(count / 4, kThreadGrain / kGroupCost, [&](int64_t first, int64_t last) {
-      draw(first, last - first, words + 4 * first);
-    });
+    split(count / 4, kThreadGrain / kGroupCost,
+          [&](int64_t first, int64_t last) { draw(first, last - first, words + 4 * first); });
     if (count % 4 == 0) return;
     std::array<uint32_t, 4> rest{};
     draw(count / 4, 1, rest.data());

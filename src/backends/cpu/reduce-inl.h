@@ -2,53 +2,84 @@
 
 template <class Formula, class T>
 struct Reduction {
-  SAMEBITS_INLINE static void join(T* out, const T* a, const T* b, int64_t count) {
-    map<Formula, T>(out, {a, b, nullptr}, count, std::make_index_sequence<2>());
-  }
+  static constexpr int kVectors = kSumLanes / kWidth;
+  using Join = AnyNan<Formula>;
 
-  // One output, whose lanes stay in registers. Returns how many terms it took.
-  template <size_t... kVector>
-  SAMEBITS_INLINE static int64_t accumulate_rounds(float* lanes, const float* terms, int64_t count,
-                                                   std::index_sequence<kVector...> /*unused*/) {
-    std::array partial = {Floats(hn::LoadU(kFloats, lanes + kVector * kWidth))...};
-    int64_t i = 0;
-    for (; i + kSumLanes <= count; i += kSumLanes) {
-      partial = {Formula::apply(partial[kVector],
-                                Floats(hn::LoadU(kFloats, terms + i + kVector * kWidth)))...};
+  // Joins terms into the lanes, which stay in registers.
+  SAMEBITS_INLINE static void join_terms(FloatVector (&lanes)[kVectors], const float* terms,
+                                         int64_t count) {
+    for (; count >= kSumLanes; count -= kSumLanes, terms += kSumLanes) {
+#pragma GCC unroll 8
+      for (int j = 0; j < kVectors; ++j) {
+        lanes[j] =
+            Join::apply(Floats(lanes[j]), Floats(hn::LoadU(kFloats, terms + j * kWidth))).raw;
+      }
     }
-    (hn::StoreU(partial[kVector].raw, kFloats, lanes + kVector * kWidth), ...);
-    return i;
+#pragma GCC unroll 8
+    for (int j = 0; j < kVectors; ++j) {
+      const int64_t live = count - j * kWidth;
+      if (live <= 0) break;
+      const Floats joined =
+          Join::apply(Floats(lanes[j]), Floats(load_some(kFloats, terms + j * kWidth, live)));
+      lanes[j] = hn::IfThenElse(hn::FirstN(kFloats, live), joined.raw, lanes[j]);
+    }
   }
 
-  static void accumulate(void* partials, const void* values, int64_t first, int64_t rows,
-                         int64_t width) {
+  static void accumulate(void* partials, const void* values, int64_t count) {
     T* lanes = static_cast<T*>(partials);
     const T* terms = static_cast<const T*>(values);
-    for (int64_t row = 0; row < rows;) {
-      const int64_t lane = (first + row) % kSumLanes;
-      if constexpr (std::same_as<T, float>) {
-        if (width == 1 && lane == 0 && rows - row >= kSumLanes) {
-          row += accumulate_rounds(lanes, terms + row, rows - row,
-                                   std::make_index_sequence<kSumLanes / kWidth>());
-          continue;
-        }
+    if constexpr (std::same_as<T, float>) {
+      FloatVector vectors[kVectors];
+      for (int j = 0; j < kVectors; ++j) vectors[j] = hn::LoadU(kFloats, lanes + j * kWidth);
+      join_terms(vectors, terms, count);
+      for (int j = 0; j < kVectors; ++j) hn::StoreU(vectors[j], kFloats, lanes + j * kWidth);
+    } else {
+      for (; count > 0; count -= kSumLanes, terms += kSumLanes) {
+        const std::array<Source, 2> operands = {{{lanes}, {terms}}};
+        call_tile<Formula, T>(lanes, operands.data(), std::min(count, kSumLanes));
       }
-      const int64_t taken = std::min(rows - row, kSumLanes - lane);
-      join(lanes + lane * width, lanes + lane * width, terms + row * width, taken * width);
-      row += taken;
     }
   }
 
-  // A lane that took no term holds the identity, and joining it would change nothing.
-  static void fold(void* out, void* partials, int64_t live, int64_t width, Lane identity) {
-    T* lanes = static_cast<T*>(partials);
-    for (int64_t stride = kSumLanes / 2; stride > 0; stride /= 2) {
-      if (live <= stride) continue;
-      join(lanes, lanes, lanes + stride * width, (live - stride) * width);
-      live = stride;
+  SAMEBITS_INLINE static T reduce_row(const T* terms, int64_t count, T identity) {
+    if constexpr (std::same_as<T, float>) {
+      FloatVector lanes[kVectors];
+      for (FloatVector& vector : lanes) vector = hn::Set(kFloats, identity);
+      join_terms(lanes, terms, count);
+#pragma GCC unroll 4
+      for (int stride = kVectors / 2; stride > 0; stride /= 2) {
+#pragma GCC unroll 4
+        for (int j = 0; j < stride; ++j) {
+          lanes[j] = Join::apply(Floats(lanes[j]), Floats(lanes[j + stride])).raw;
+        }
+      }
+      Floats total(lanes[0]);
+#pragma GCC unroll 4
+      for (int stride = kWidth / 2; stride > 0; stride /= 2) {
+        const auto partners = hn::Xor(hn::Iota(kSigned, 0), hn::Set(kSigned, stride));
+        total = Join::apply(
+            total, Floats(hn::TableLookupLanes(total.raw, hn::IndicesFromVec(kFloats, partners))));
+      }
+      return element_of(Formula::apply(total, Floats(identity)));
+    } else if constexpr (std::integral<T>) {
+      for (int64_t i = 0; i < count; ++i) identity = Formula::apply(identity, terms[i]);
+      return identity;
+    } else {
+      std::array<T, kSumLanes> lanes;
+      lanes.fill(identity);
+      accumulate(lanes.data(), terms, count);
+      for (size_t stride = kSumLanes / 2; stride > 0; stride /= 2) {
+        for (size_t i = 0; i < stride; ++i) lanes[i] = Formula::apply(lanes[i], lanes[i + stride]);
+      }
+      return Formula::apply(lanes[0], identity);
     }
-    for (int64_t i = 0; i < width; ++i) {
-      static_cast<T*>(out)[i] = Formula::apply(lanes[i], from_lane<T>(identity));
+  }
+
+  static void reduce_rows(void* out, const void* terms, int64_t rows, int64_t count,
+                          Lane identity) {
+    for (int64_t row = 0; row < rows; ++row) {
+      static_cast<T*>(out)[row] =
+          reduce_row(static_cast<const T*>(terms) + row * count, count, from_lane<T>(identity));
     }
   }
 
@@ -59,7 +90,10 @@ struct Reduction {
         lanes[i] = Formula::apply(lanes[i - width], lanes[i]);
       return;
     }
-    for (; rows > 1; --rows, lanes += width) join(lanes + width, lanes, lanes + width, width);
+    for (; rows > 1; --rows, lanes += width) {
+      const std::array<Source, 2> operands = {{{lanes}, {lanes + width}}};
+      call_tile<Formula, T>(lanes + width, operands.data(), width);
+    }
   }
 };
 
@@ -67,7 +101,7 @@ template <class Formula>
 struct ReductionOf {
   template <class T>
   ReduceKernels operator()(T /*unused*/) const {
-    return {Reduction<Formula, T>::accumulate, Reduction<Formula, T>::fold,
+    return {Reduction<Formula, T>::accumulate, Reduction<Formula, T>::reduce_rows,
             Reduction<Formula, T>::scan};
   }
 };

@@ -1,8 +1,8 @@
-// The input is walked as [outer, terms, inner]: kept axes, then the reduced ones, then perhaps one
-// more kept axis, across which the work is vectorised. With no such axis the 32 lanes are the
-// vector.
+// The input is walked as [outer, terms, inner], where outer and inner are the kept axes. The work
+// is vectorised across the inner ones; with none, the contract's 32 lanes are the vector.
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/evaluator.h"
@@ -15,33 +15,55 @@ namespace {
 using numerics::kSumChunk;
 using numerics::kSumLanes;
 
-// 32 rows of partial results this wide stay in L1.
-constexpr int64_t kWidth = 128;
+// Whether the first input runs through memory along a reduced axis, in runs worth a vector.
+bool runs_along_terms(const Reduce& reduce) {
+  const Dims& shape = reduce.input.shape();
+  int finest = -1;
+  for (const View& view : reduce.input.views()) {
+    for (int axis = 0; view.base != nullptr && axis < shape.size(); ++axis) {
+      if (shape[axis] == 1 || view.strides[axis] == 0) continue;
+      if (finest < 0 || std::abs(view.strides[axis]) <= std::abs(view.strides[finest]))
+        finest = axis;
+    }
+    if (finest >= 0) break;
+  }
+  return reduce.windows.empty() && reduce.axes.contains(finest) && shape[finest] >= 4;
+}
 
-// The kept axis to vectorise across, or -1. Padding must be the same all along it.
-int inner_axis(const Reduce& reduce) {
-  const int axis = reduce.parallel_axis();
-  const auto slides = [&](const Window& window) { return window.position_axis == axis; };
-  return std::any_of(reduce.windows.begin(), reduce.windows.end(), slides) ? -1 : axis;
+// Where the inner axes start among the kept ones.
+int first_inner(const Reduce& reduce, const Dims& kept) {
+  const Dims& shape = reduce.input.shape();
+  if (!reduce.windows.empty()) {
+    // Then a term's padding is one stretch at each end.
+    int last_sliding = 0;
+    for (const Window& window : reduce.windows)
+      last_sliding = std::max(last_sliding, window.position_axis);
+    return static_cast<int>(std::find(kept.begin(), kept.end(), last_sliding) - kept.begin());
+  }
+  if (runs_along_terms(reduce)) return kept.size();
+  if (reduce.term_count() <= kSumLanes) return 0;
+  int first = kept.size();
+  while (first > 0 && shape[kept[first - 1]] == 1) --first;
+  if (first > 0) --first;
+  while (first > 0 && kept[first - 1] + 1 == kept[first]) --first;
+  return first;
 }
 
 class ReducePlan {
  public:
-  ReducePlan(const Kernels& kernels, const Reduce& reduce)
-      : kernels_(kernels),
-        reduce_(reduce),
-        type_(reduce.input.yielded_type()),
-        terms_(reduce.term_count()),
-        layout_(reduce.input.views().size()) {
+  ReducePlan(CpuBackend& backend, const Reduce& reduce)
+      : backend_(backend), reduce_(reduce), layout_(reduce.input.views().size()) {
     const Dims& shape = reduce.input.shape();
-    const int inner = inner_axis(reduce);
-    inner_ = inner < 0 ? 1 : shape[inner];
-    for (const int64_t axis : reduce.kept_axes()) {
-      if (axis != inner) order_.push_back(axis);
-    }
+    const Dims kept = reduce.kept_axes();
+    const int split = first_inner(reduce, kept);
+    order_ = kept.part(0, split);
     order_.append(reduce.axes);
-    if (inner >= 0) order_.push_back(inner);
+    for (const int64_t axis : kept.part(split, kept.size())) {
+      order_.push_back(axis);
+      inner_ *= shape[axis];
+    }
     for (const int64_t axis : order_) ordered_shape_.push_back(shape[axis]);
+    if (!reduce.windows.empty()) sliding_axis_ = static_cast<int>(kept[split]);
     layout_.append(shape, reduce.input.views(), order_);
     if (layout_.rank() == 0) layout_ = Layout::of(shape, reduce.input.views());
   }
@@ -49,61 +71,162 @@ class ReducePlan {
   int64_t chunks() const { return divide_up(terms_, kSumChunk); }
 
   // Writes [chunk, output] lanes.
-  void run(Threads& threads, std::byte* out) const {
-    const int64_t outputs = element_count(reduce_.output.shape());
-    const int64_t strips = divide_up(inner_, kWidth);
-    const int64_t work = std::min(terms_, kSumChunk) * std::min(inner_, kWidth) + 8 * kSumLanes;
-    const int64_t grain = divide_up(kThreadGrain, work * cost_of(reduce_.input));
-    threads.split(outputs / inner_ * chunks() * strips, grain, [&](int64_t first, int64_t last) {
-      Evaluator evaluator(kernels_, reduce_.input, layout_);
-      for (int64_t task = first; task < last; ++task) {
-        const int64_t column = task % strips * kWidth;
-        const int64_t chunk = task / strips % chunks();
-        const int64_t outer = task / strips / chunks();
-        const int64_t output = chunk * outputs + outer * inner_ + column;
-        reduce_chunk(evaluator, outer, chunk, column, out + output * lane_size(type_));
+  void run(std::byte* out) const {
+    if (inner_ > 1 || !reduce_.windows.empty()) {
+      run_across(out);
+    } else if (terms_ <= kTile) {
+      run_short_rows(out);
+    } else {
+      run_long_rows(out);
+    }
+  }
+
+ private:
+  int64_t grain(int64_t terms) const {
+    return divide_up(kThreadGrain, (terms + kSumLanes) * cost_of(reduce_.input));
+  }
+  void fill_with_identity(std::byte* lanes, int64_t count) const {
+    kernels_.storage(carrier_type(bytes_))
+        .load(lanes, reinterpret_cast<const std::byte*>(&identity_), {1, count, 0, 0});
+  }
+
+  void run_short_rows(std::byte* out) const {
+    backend_.split(outputs_, grain(terms_), [&](int64_t first, int64_t last) {
+      Evaluator evaluator(kernels_, reduce_.input, layout_, true);
+      for (int64_t rows = 0; first < last; first += rows) {
+        rows = std::min(last - first, kTile / terms_);
+        along_.reduce_rows(out + first * bytes_, evaluator.run(first * terms_, rows * terms_), rows,
+                           terms_, identity_);
       }
     });
   }
 
- private:
-  bool is_padding(int64_t position) const {
-    const Dims ordered = coordinates_of(position, ordered_shape_);
-    Dims at = ordered;
-    for (int i = 0; i < order_.size(); ++i) at[order_[i]] = ordered[i];
-    return std::any_of(reduce_.windows.begin(), reduce_.windows.end(), [&](const Window& window) {
-      return !window.covers(at[window.position_axis], at[window.tap_axis]);
+  void run_long_rows(std::byte* out) const {
+    const int64_t chunk_count = chunks();
+    const int64_t size = grain(std::min(terms_, kSumChunk));
+    backend_.split(outputs_ * chunk_count, size, [&](int64_t first, int64_t last) {
+      Evaluator evaluator(kernels_, reduce_.input, layout_, true);
+      alignas(64) std::byte lanes[kSumLanes * sizeof(Lane)];
+      for (int64_t task = first; task < last; ++task) {
+        const int64_t output = task / chunk_count;
+        const Range chunk =
+            Range{output * terms_, terms_}.part(task % chunk_count * kSumChunk, kSumChunk);
+        fill_with_identity(lanes, kSumLanes);
+        for (int64_t done = 0; done < chunk.count; done += kTile) {
+          const Range tile = chunk.part(done, kTile);
+          along_.accumulate(lanes, evaluator.run(tile.first, tile.count), tile.count);
+        }
+        along_.reduce_rows(out + (task % chunk_count * outputs_ + output) * bytes_, lanes, 1,
+                           kSumLanes, identity_);
+      }
     });
   }
 
-  void reduce_chunk(Evaluator& evaluator, int64_t outer, int64_t chunk, int64_t column,
-                    std::byte* out) const {
-    const int64_t width = std::min(kWidth, inner_ - column);
-    const int64_t terms = std::min(kSumChunk, terms_ - chunk * kSumChunk);
-    const int64_t live = std::min(terms, kSumLanes);
-    alignas(64) std::byte lanes[kSumLanes * kWidth * sizeof(Lane)];
-    fill_(lanes, reinterpret_cast<const std::byte*>(&identity_), {1, live * width, 0, 0});
-
-    const bool windowed = !reduce_.windows.empty();
-    const int64_t step = width == inner_ && !windowed ? kTile / width : 1;
-    for (int64_t term = 0; term < terms; term += step) {
-      const int64_t position = (outer * terms_ + chunk * kSumChunk + term) * inner_ + column;
-      if (windowed && is_padding(position)) continue;
-      const int64_t rows = std::min(step, terms - term);
-      join_.accumulate(lanes, evaluator.run(position, rows * width), term, rows, width);
-    }
-    join_.fold(out, lanes, live, width, identity_);
+  void run_across(std::byte* out) const {
+    const int64_t chunk_count = chunks();
+    // Few terms leave partial results that fit in L1. Many want long stretches of memory.
+    const int64_t most = terms_ <= kSumLanes ? kTile : 2 * kTile;
+    const int64_t width =
+        std::min(inner_, round_up(divide_up(inner_, divide_up(inner_, most)), kStep));
+    const int64_t strips = divide_up(inner_, width);
+    const int64_t size = grain(std::min(terms_, kSumChunk) * width);
+    backend_.split(
+        outputs_ / inner_ * chunk_count * strips, size, [&](int64_t first, int64_t last) {
+          Evaluator evaluator(kernels_, reduce_.input, layout_, true);
+          const Array lanes(backend_, carrier_type(bytes_), {std::min(terms_, kSumLanes), width});
+          for (int64_t task = first; task < last; ++task) {
+            const Range strip = Range{0, inner_}.part(task % strips * width, width);
+            const int64_t chunk = task / strips % chunk_count;
+            const int64_t outer = task / strips / chunk_count;
+            reduce_strip(evaluator,
+                         Range{outer * terms_, terms_}.part(chunk * kSumChunk, kSumChunk), strip,
+                         lanes.view().address(),
+                         out + (chunk * outputs_ + outer * inner_ + strip.first) * bytes_);
+          }
+        });
   }
 
-  const Kernels& kernels_;
+  // The part of a strip at which a term is not padding.
+  Range real_part(int64_t term, Range strip) const {
+    if (reduce_.windows.empty()) return strip;
+    const Dims ordered = coordinates_of(term * inner_, ordered_shape_);
+    Dims at = ordered;
+    for (int i = 0; i < order_.size(); ++i) at[order_[i]] = ordered[i];
+    const int64_t positions = reduce_.input.shape()[sliding_axis_];
+    int64_t first = 0;
+    int64_t last = positions;
+    for (const Window& window : reduce_.windows) {
+      const int64_t tap = at[window.tap_axis];
+      if (window.position_axis != sliding_axis_) {
+        if (!window.covers(at[window.position_axis], tap)) return {0, 0};
+        continue;
+      }
+      while (first < last && !window.covers(first, tap)) ++first;
+      while (first < last && !window.covers(last - 1, tap)) --last;
+    }
+    first = std::max(strip.first, first * (inner_ / positions));
+    return {first, std::min(strip.first + strip.count, last * (inner_ / positions)) - first};
+  }
+
+  void join_into(std::byte* lanes, const void* terms, int64_t count) const {
+    const std::array<Source, 2> operands = {{{lanes}, {terms}}};
+    join_(lanes, operands.data(), count);
+  }
+
+  void reduce_strip(Evaluator& evaluator, Range terms, Range strip, std::byte* lanes,
+                    std::byte* out) const {
+    const int64_t row_bytes = strip.count * bytes_;
+    const int64_t rows_per_tile = kTile / strip.count;
+    const bool takes_rows = strip.count == inner_ && rows_per_tile > 1 && reduce_.windows.empty();
+    int64_t live = is_ordered_ || takes_rows ? std::min(terms.count, kSumLanes) : 1;
+    fill_with_identity(lanes, live * strip.count);
+    if (takes_rows) {
+      for (int64_t term = 0, rows = 0; term < terms.count; term += rows) {
+        const int64_t lane = term % kSumLanes;
+        rows = std::min({rows_per_tile, kSumLanes - lane, terms.count - term});
+        join_into(lanes + lane * row_bytes,
+                  evaluator.run((terms.first + term) * inner_, rows * inner_), rows * inner_);
+      }
+    } else {
+      // One lane at a time, so that its partial results stay in L1.
+      for (int64_t lane = 0; lane < live; ++lane) {
+        for (int64_t term = terms.first + lane; term < terms.first + terms.count; term += live) {
+          const Range real = real_part(term, strip);
+          for (int64_t done = 0; done < real.count; done += kTile) {
+            const Range tile = real.part(done, kTile);
+            join_into(lanes + lane * row_bytes + (tile.first - strip.first) * bytes_,
+                      evaluator.run(term * inner_ + tile.first, tile.count), tile.count);
+          }
+        }
+      }
+    }
+    // A lane that took no term holds the identity, and joining it would change nothing.
+    for (int64_t stride = kSumLanes / 2; stride > 0; stride /= 2) {
+      if (live <= stride) continue;
+      join_into(lanes, lanes + stride * row_bytes, (live - stride) * strip.count);
+      live = stride;
+    }
+    alignas(64) std::byte identities[kStep * sizeof(Lane)];
+    fill_with_identity(identities, kStep);
+    const std::array<Source, 2> operands = {{{lanes}, {identities, 0}}};
+    kernels_.call(reduce_.function, type_, false)(out, operands.data(), strip.count);
+  }
+
+  CpuBackend& backend_;
   const Reduce& reduce_;
-  const DType type_;
-  const int64_t terms_;
+  const Kernels& kernels_ = backend_.kernels();
+  const DType type_ = reduce_.input.yielded_type();
+  const int64_t bytes_ = lane_size(type_);
+  const int64_t terms_ = reduce_.term_count();
+  const int64_t outputs_ = element_count(reduce_.output.shape());
   const Lane identity_ = reduce_.identity();
-  const ReduceKernels join_ = kernels_.reduce(reduce_.function, type_);
-  const decltype(StorageKernels::load) fill_ =
-      kernels_.storage(carrier_type(lane_size(type_))).load;
+  // Extremes and integers come out the same in any order.
+  const bool is_ordered_ = is_float(type_) && (reduce_.function == Function::kAdd ||
+                                               reduce_.function == Function::kMultiply);
+  const ReduceKernels along_ = kernels_.reduce(reduce_.function, type_);
+  const TileKernel join_ = kernels_.call(reduce_.function, type_, true);
   int64_t inner_ = 1;
+  int sliding_axis_ = -1;
   Dims order_;
   Dims ordered_shape_;
   Layout layout_;
@@ -117,14 +240,12 @@ void CpuBackend::reduce(const Reduce& reduce) {
     elementwise(reduce.output.with_result(reduce.identity()));
     return;
   }
-  const ReducePlan plan(kernels_, reduce);
+  const ReducePlan plan(*this, reduce);
   if (plan.chunks() == 1) {
-    produce(reduce.output, reduce.input.yielded_type(),
-            [&](std::byte* out) { plan.run(threads_, out); });
+    produce(reduce.output, reduce.input.yielded_type(), [&](std::byte* out) { plan.run(out); });
     return;
   }
-  reduce_in_chunks(*this, reduce,
-                   [&](const View& chunks) { plan.run(threads_, chunks.address()); });
+  reduce_in_chunks(*this, reduce, [&](const View& chunks) { plan.run(chunks.address()); });
 }
 
 }  // namespace samebits::cpu

@@ -12,7 +12,7 @@ void CpuBackend::scan(const Scan& scan) {
   const int64_t chunks = divide_up(count, scan.chunk);
   const auto accumulate = kernels_.reduce(scan.function, lanes.dtype).scan;
   const int64_t grain = divide_up(kThreadGrain, std::min(count, scan.chunk) * (inner + 8));
-  threads_.split(lanes.shape[0] * chunks, grain, [&](int64_t first, int64_t last) {
+  split(lanes.shape[0] * chunks, grain, [&](int64_t first, int64_t last) {
     for (int64_t task = first; task < last; ++task) {
       const int64_t start = task % chunks * scan.chunk;
       accumulate(lanes.address((task / chunks * count + start) * inner),

@@ -17,7 +17,8 @@ void CpuBackend::scatter(const Scatter& scatter) {
   const int64_t width = target.shape[1];
   const DType dtype = scatter.function ? target.dtype : carrier_type(size_of(target.dtype));
   const StorageKernels storage = kernels_.storage(dtype);
-  const TileKernel join = scatter.function ? kernels_.call(*scatter.function, dtype) : nullptr;
+  const TileKernel join =
+      scatter.function ? kernels_.call(*scatter.function, dtype, false) : nullptr;
   const auto* slots = reinterpret_cast<const int64_t*>(scatter.indices.address());
 
   // A narrow type must stay wide from a slot's first update to its last, so those are made
@@ -29,31 +30,31 @@ void CpuBackend::scatter(const Scatter& scatter) {
   }
   const auto position = [&](int64_t i) { return order.empty() ? i : order[i]; };
 
-  threads_.split(
-      width, round_up(divide_up(kThreadGrain, count), 64), [&](int64_t first, int64_t last) {
-        alignas(64) Lane total[kTile];
-        alignas(64) Lane update[kTile];
-        for (; first < last; first += kTile) {
-          const Block row{1, std::min(kTile, last - first), 0, 1};
-          for (int64_t i = 0; i < count;) {
-            const int64_t slot = slots[position(i)];
-            if (slot < 0 || slot >= target.shape[0]) {
-              ++i;
-              continue;
-            }
-            std::byte* elements = target.address(slot * width + first);
-            if (join != nullptr) storage.load(total, elements, row);
-            for (; i < count && slots[position(i)] == slot; ++i) {
-              storage.load(
-                  join != nullptr ? update : total,
-                  updates.address(position(i) * updates.strides[0] + first * updates.strides[1]),
-                  {1, row.columns, 0, updates.strides[1]});
-              if (join != nullptr) join(total, total, update, nullptr, row.columns);
-            }
-            storage.store(elements, total, row);
-          }
+  split(width, round_up(divide_up(kThreadGrain, count), 64), [&](int64_t first, int64_t last) {
+    alignas(64) Lane total[kTile];
+    alignas(64) Lane update[kTile];
+    const std::array<Source, 2> operands = {{{total}, {update}}};
+    for (; first < last; first += kTile) {
+      const Block row{1, std::min(kTile, last - first), 0, 1};
+      for (int64_t i = 0; i < count;) {
+        const int64_t slot = slots[position(i)];
+        if (slot < 0 || slot >= target.shape[0]) {
+          ++i;
+          continue;
         }
-      });
+        std::byte* elements = target.address(slot * width + first);
+        if (join != nullptr) storage.load(total, elements, row);
+        for (; i < count && slots[position(i)] == slot; ++i) {
+          storage.load(
+              join != nullptr ? update : total,
+              updates.address(position(i) * updates.strides[0] + first * updates.strides[1]),
+              {1, row.columns, 0, updates.strides[1]});
+          if (join != nullptr) join(total, operands.data(), row.columns);
+        }
+        storage.store(elements, total, row);
+      }
+    }
+  });
 }
 
 }  // namespace samebits::cpu

@@ -32,8 +32,8 @@ void CpuBackend::sort(const Sort& sort) {
   if (sort.order.count() == 0) return;
   constexpr int64_t kKeyCost = 32;
   const auto body = sort.keys.dtype == DType::kInt32 ? sort_rows<int32_t> : sort_rows<int64_t>;
-  threads_.split(sort.keys.shape[0], divide_up(kThreadGrain, kKeyCost * sort.keys.shape[1]),
-                 [&](int64_t first, int64_t last) { body(sort, first, last); });
+  split(sort.keys.shape[0], divide_up(kThreadGrain, kKeyCost * sort.keys.shape[1]),
+        [&](int64_t first, int64_t last) { body(sort, first, last); });
 }
 
 }  // namespace samebits::cpu

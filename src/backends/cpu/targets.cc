@@ -35,9 +35,13 @@ using numerics::kSumLanes;
 // clang-format off
 #include "backends/cpu/vector-inl.h"
 #include "numerics/formulas-inl.h"
+#include "backends/cpu/flushing-inl.h"
+#include "backends/cpu/copy-inl.h"
 #include "backends/cpu/elementwise-inl.h"
 #include "backends/cpu/reduce-inl.h"
-#include "backends/cpu/copy-inl.h"
+#include "backends/cpu/packing-inl.h"
+#include "backends/cpu/row_product-inl.h"
+#include "backends/cpu/lane_product-inl.h"
 #include "backends/cpu/dot-inl.h"
 #include "backends/cpu/random-inl.h"
 // clang-format on

@@ -86,6 +86,20 @@ TEST(Elementwise, RandomExpressionsOnRandomLayouts) {
   });
 }
 
+TEST(Elementwise, RowsAndColumnsBroadcastAcrossShortAndLongRows) {
+  for (const int64_t width : {3, 100, 200, 700}) {
+    hold_to_reference(1, [&](Case& c) {
+      const auto numbers = [&](const Dims& shape) {
+        return c.dense(DType::kFloat32, shape, c.moderate(DType::kFloat32, element_count(shape)));
+      };
+      Expression e({7, width});
+      const Value scaled = e.load(numbers({7, width})) * e.load(numbers({width}));
+      e.store(c.dense_output(DType::kFloat32, e.shape()), (e.load(numbers({7, 1})) - scaled) * 3);
+      c.backend().elementwise(e);
+    });
+  }
+}
+
 TEST(Elementwise, StoresFollowAllLoadsInPlace) {
   hold_to_reference(2, [](Case& c) {
     const Dims shape = {1300};

@@ -6,7 +6,7 @@
 
 #include "backends/reference/backend.h"
 #include "core/digest.h"
-#include "flush_mode.h"
+#include "core/flush_mode.h"
 
 namespace samebits::conformance {
 namespace {

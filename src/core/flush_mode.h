@@ -7,10 +7,14 @@ namespace samebits {
 
 class FlushMode {
  public:
-  explicit FlushMode(bool flushes) { write(flushes ? saved_ | kBits : saved_ & ~kBits); }
+  explicit FlushMode(bool flushes) : wanted_(flushes ? saved_ | kBits : saved_ & ~kBits) {
+    if (wanted_ != saved_) write(wanted_);
+  }
   FlushMode(const FlushMode&) = delete;
   FlushMode& operator=(const FlushMode&) = delete;
-  ~FlushMode() { write(saved_); }
+  ~FlushMode() {
+    if (wanted_ != saved_) write(saved_);
+  }
 
  private:
 #if defined(__x86_64__)
@@ -27,6 +31,7 @@ class FlushMode {
   static void write(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
 #endif
   const uint64_t saved_ = read();
+  const uint64_t wanted_;
 };
 
 }  // namespace samebits

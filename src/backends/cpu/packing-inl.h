@@ -1,0 +1,213 @@
+// Copies the operands of a product into the order in which its kernels read them, and notes on the
+// way whether their factors are too small for bare fma.
+
+// The vocabulary of the product kernels.
+template <class T>
+struct Factors {
+  using Tag = hn::ScalableTag<T>;
+  using Vector = hn::Vec<Tag>;
+  using Keys = hn::ScalableTag<BitsOf<T>>;
+  static constexpr int64_t kLanes = hn::MaxLanes(Tag());
+
+  // If two factors' biased exponents add up to this, their product is a multiple of twice the
+  // smallest normal number, and no step of the chain can need rule 4. Unbiased it is -79.
+  static constexpr int kSafeExponents =
+      std::numeric_limits<T>::max_exponent + 1 + 2 * Format<T>::kFractionBits;
+
+  // The smallest magnitude that it has seen, apart from zero.
+  struct Least {
+    // Without the sign and less one, so that a zero wraps round to the largest key.
+    SAMEBITS_INLINE Vector see(Vector x) {
+      const auto bits = hn::BitCast(Keys(), x);
+      keys = hn::Min(keys, hn::Add(hn::Add(bits, bits), hn::Set(Keys(), ~BitsOf<T>{0})));
+      return x;
+    }
+    SAMEBITS_INLINE void merge(const Least& other) { keys = hn::Min(keys, other.keys); }
+    // Biased. It may be one too low.
+    SAMEBITS_INLINE int exponent() const {
+      return static_cast<int>(hn::GetLane(hn::MinOfLanes(Keys(), keys)) >>
+                              (Format<T>::kFractionBits + 1));
+    }
+    SAMEBITS_INLINE static Least none() { return {hn::Set(Keys(), ~BitsOf<T>{0})}; }
+
+    hn::Vec<Keys> keys;
+  };
+
+  // Rule 4. The sign of a zero cannot reach a result, which is +0, so it is dropped.
+  SAMEBITS_INLINE static Vector flush_step(Vector x) {
+    return hn::IfThenZeroElse(hn::Le(hn::Abs(x), hn::Set(Tag(), std::numeric_limits<T>::min())), x);
+  }
+
+  // Adds a block's sum to the earlier ones' at `out`, if `adds`, and stores it as a result.
+  SAMEBITS_INLINE static void settle(Vector sum, T* out, int64_t count, bool adds) {
+    const Tag tag;
+    if (adds) sum = hn::Add(load_some(tag, out, count), sum);
+    sum = hn::Add(sum, hn::Zero(tag));
+    store_some(hn::IfThenElse(hn::Eq(sum, sum), sum, hn::Set(tag, nan_of<T>())), tag, out, count);
+  }
+};
+
+static_assert(Factors<float>::kSafeExponents == 2 * 127 - 79);
+
+// Four terms of every fourth line, one line to each 128 bits.
+template <class Tag>
+SAMEBITS_INLINE hn::Vec<Tag> load_fours(Tag tag, const float* from, const int64_t* lines) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return hn::LoadU(tag, from + lines[0]);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_fours(half, from, lines + hn::MaxLanes(half)),
+                       load_fours(half, from, lines));
+  }
+}
+
+// Four neighbouring terms of a vector's worth of lines, as one vector for each term.
+SAMEBITS_INLINE void load_transposed(const float* from, const int64_t* lines,
+                                     FloatVector (&terms)[4]) {
+  const FloatVector a = load_fours(kFloats, from, lines);
+  const FloatVector b = load_fours(kFloats, from, lines + 1);
+  const FloatVector c = load_fours(kFloats, from, lines + 2);
+  const FloatVector d = load_fours(kFloats, from, lines + 3);
+  const FloatVector low_ac = hn::InterleaveLower(kFloats, a, c);
+  const FloatVector low_bd = hn::InterleaveLower(kFloats, b, d);
+  const FloatVector high_ac = hn::InterleaveUpper(kFloats, a, c);
+  const FloatVector high_bd = hn::InterleaveUpper(kFloats, b, d);
+  terms[0] = hn::InterleaveLower(kFloats, low_ac, low_bd);
+  terms[1] = hn::InterleaveUpper(kFloats, low_ac, low_bd);
+  terms[2] = hn::InterleaveLower(kFloats, high_ac, high_bd);
+  terms[3] = hn::InterleaveUpper(kFloats, high_ac, high_bd);
+}
+
+// A line is a row of the left matrix or a column of the right one. Every function here may write
+// up to a vector past what it fills, and leaves lanes that no line fills as they happen to be.
+template <class T>
+struct Packing : Factors<T> {
+  using Base = Factors<T>;
+  using Base::kLanes;
+  using typename Base::Least;
+  using typename Base::Tag;
+  using typename Base::Vector;
+
+  SAMEBITS_INLINE static void copy_run(T* to, const T* from, int64_t count, int64_t stride,
+                                       Least& least) {
+    const Tag tag;
+    int64_t i = 0;
+    if (stride == 1) {
+#pragma GCC unroll 2
+      for (; i + kLanes <= count; i += kLanes)
+        hn::StoreU(least.see(hn::LoadU(tag, from + i)), tag, to + i);
+      if (i < count) hn::StoreU(least.see(load_some(tag, from + i, count - i)), tag, to + i);
+      return;
+    }
+    for (; i < count; ++i) to[i] = from[i * stride];
+    for (i = 0; i < count; i += kLanes) least.see(load_some(tag, to + i, count - i));
+  }
+
+  // As [line][term], with lines `stride` apart. Returns the least exponent.
+  static int pack_lines(T* to, int64_t stride, const T* matrix, const int64_t* lines, int64_t count,
+                        const Runs& terms) {
+    Least least = Least::none();
+    for (int64_t i = 0; i < count; ++i, to += stride) {
+      for (const Run& run : terms) {
+        copy_run(to + run.first, matrix + lines[i] + run.offset, run.count, terms.stride(), least);
+      }
+    }
+    return least.exponent();
+  }
+
+  // Panels of [term][line], with kLines lines to a panel, padded to whole vectors.
+  template <int64_t kLines, int64_t kPanels>
+  struct Panels {
+    static constexpr int64_t kTermStride = round_up(kLines, kLanes);
+    // The spare keeps panels off each other's cache sets.
+    static constexpr int64_t kSize = (kDotBlock + 2) * kTermStride;
+
+    // Packs at most kPanels panels, and gives the least exponent of each.
+    static void pack(T* to, const T* matrix, const Runs& lines, const Runs& terms, int* exponents) {
+      const int64_t count = lines.total();
+      std::array<int64_t, kLines * kPanels + kTermStride> offsets;
+      lines.list_offsets(offsets.data());
+      std::fill_n(offsets.begin() + count, kTermStride, offsets[count - 1]);
+      if constexpr (std::same_as<T, float>) {
+        if (terms.stride() == 1 && lines.stride() != 1) {
+          for (int64_t p = 0; p * kLines < count; ++p) {
+            exponents[p] = pack_transposed(to + p * kSize, matrix, &offsets[p * kLines],
+                                           std::min(kLines, count - p * kLines), terms);
+          }
+          return;
+        }
+      }
+      pack_along(to, matrix, offsets.data(), count, lines.stride(), terms, exponents);
+    }
+
+   private:
+    static int pack_transposed(float* to, const float* matrix, const int64_t* lines, int64_t count,
+                               const Runs& terms) {
+      Least least = Least::none();
+      for (int64_t line = 0; line < count; line += kLanes) {
+        std::array<int64_t, kLanes> own;
+        std::copy_n(lines + line, kLanes, own.begin());
+        for (const Run& run : terms) {
+          const float* from = matrix + run.offset;
+          float* out = to + run.first * kTermStride + line;
+          int64_t k = 0;
+          for (; k + 4 <= run.count; k += 4) {
+            FloatVector four[4];
+            load_transposed(from + k, own.data(), four);
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; ++i)
+              hn::Store(least.see(four[i]), kFloats, out + (k + i) * kTermStride);
+          }
+          for (; k < run.count; ++k) {
+            for (int64_t i = 0; i < kLanes; ++i) out[k * kTermStride + i] = from[own[i] + k];
+            least.see(hn::Load(kFloats, out + k * kTermStride));
+          }
+        }
+      }
+      return least.exponent();
+    }
+
+    // A few terms of every panel at a time, so that memory is read in long stretches.
+    static void pack_along(T* to, const T* matrix, const int64_t* lines, int64_t count,
+                           int64_t stride, const Runs& terms, int* exponents) {
+      constexpr int64_t kTerms = 8;
+      const int64_t panels = divide_up(count, kLines);
+      const int64_t depth = terms.total();
+      std::array<int64_t, kDotBlock> term_offsets;
+      terms.list_offsets(term_offsets.data());
+      Least leasts[kPanels];
+      // The length of the even run that starts at each line, within its panel.
+      std::array<uint8_t, kLines * kPanels> run_lengths;
+      for (int64_t i = count - 1; i >= 0; --i) {
+        const bool goes_on =
+            i + 1 < count && (i + 1) % kLines != 0 && lines[i + 1] == lines[i] + stride;
+        run_lengths[i] = goes_on ? run_lengths[i + 1] + 1 : 1;
+      }
+      for (int64_t first = 0; first < depth; first += kTerms) {
+        const int64_t last = std::min(first + kTerms, depth);
+        for (int64_t p = 0; p < panels; ++p) {
+          const int64_t start = p * kLines;
+          Least least = first == 0 ? Least::none() : leasts[p];
+          T* out = to + p * kSize + first * kTermStride;
+          if (stride == 1 && run_lengths[start] == kLines) {
+            const T* from = matrix + lines[start];
+            for (int64_t k = first; k < last; ++k, out += kTermStride) {
+              __builtin_prefetch(from + term_offsets[std::min(k + kTerms, depth - 1)]);
+              copy_run(out, from + term_offsets[k], kLines, 1, least);
+            }
+          } else {
+            const int64_t end = std::min(start + kLines, count);
+            for (int64_t k = first; k < last; ++k, out += kTermStride) {
+              for (int64_t i = start; i < end; i += run_lengths[i]) {
+                copy_run(out + i - start, matrix + lines[i] + term_offsets[k], run_lengths[i],
+                         stride, least);
+              }
+            }
+          }
+          leasts[p] = least;
+        }
+      }
+      for (int64_t p = 0; p < panels; ++p) exponents[p] = leasts[p].exponent();
+    }
+  };
+};

@@ -1,0 +1,132 @@
+// One row times a matrix, in float32. Each factor of the matrix is used once, so packing it would
+// cost more than the product. It is read in place with bare fma, and its exponents are checked
+// afterwards; if they are too low, the caller must do the product again another way.
+
+struct RowProduct : Packing<float> {
+  static constexpr int64_t kMostColumns = 2048;
+
+  // Adds kTerms rows of the matrix into the sums.
+  template <int kTerms>
+  SAMEBITS_INLINE static void add_rows(float* sums, const float* row, const float* matrix,
+                                       const int64_t* terms, int64_t columns, Least& least) {
+    FloatVector factors[kTerms];
+    for (int k = 0; k < kTerms; ++k) factors[k] = hn::Set(kFloats, row[k]);
+    for (int64_t j = 0; j < columns; j += kLanes) {
+      FloatVector sum = hn::Load(kFloats, sums + j);
+      Least seen = Least::none();
+#pragma GCC unroll 8
+      for (int k = 0; k < kTerms; ++k) {
+        sum = hn::MulAdd(factors[k],
+                         seen.see(load_some(kFloats, matrix + terms[k] + j, columns - j)), sum);
+      }
+      least.merge(seen);
+      hn::Store(sum, kFloats, sums + j);
+    }
+  }
+
+  // For a matrix whose columns are neighbours in memory.
+  static bool along_columns(const Product& product) {
+    const int64_t columns = product.columns.count;
+    const float* matrix = static_cast<const float*>(product.right) + product.columns.first;
+    alignas(64) float row[kDotBlock + kLanes];
+    alignas(64) float sums[kMostColumns];
+    std::array<int64_t, kDotBlock> terms;
+    for (int64_t first = 0; first < product.depth.count; first += kDotBlock) {
+      const Range block = product.depth.part(first, kDotBlock);
+      const int exponent = pack_row(row, product, block);
+      Runs(product.right_depth, block).list_offsets(terms.data());
+      std::fill_n(sums, round_up(columns, kLanes), 0.0F);
+      Least least = Least::none();
+      int64_t k = 0;
+      for (; k + 8 <= block.count; k += 8)
+        add_rows<8>(sums, row + k, matrix, &terms[k], columns, least);
+      for (; k < block.count; ++k) add_rows<1>(sums, row + k, matrix, &terms[k], columns, least);
+      if (exponent + least.exponent() < kSafeExponents) return false;
+      for (int64_t j = 0; j < columns; j += kLanes) {
+        settle(hn::Load(kFloats, sums + j), static_cast<float*>(product.out) + j, columns - j,
+               first > 0);
+      }
+    }
+    return true;
+  }
+
+  template <int kTerms>
+  SAMEBITS_INLINE static FloatVector add_terms(FloatVector sum, const float* row,
+                                               const float* matrix, const int64_t* lines,
+                                               Least& least) {
+#pragma GCC unroll 4
+    for (int k = 0; k < kTerms; k += 4) {
+      FloatVector four[4];
+      load_transposed(matrix + k, lines, four);
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i)
+        sum = hn::MulAdd(hn::Set(kFloats, row[k + i]), least.see(four[i]), sum);
+    }
+    return sum;
+  }
+
+  // For a matrix whose terms are neighbours in memory. Two vectors of columns take turns, a cache
+  // line at a time, so that neither waits for its own fma.
+  static bool along_terms(const Product& product) {
+    const auto* matrix = static_cast<const float*>(product.right);
+    alignas(64) float row[numerics::kDotSpan + kLanes];
+    const int64_t blocks = divide_up(product.depth.count, kDotBlock);
+    int exponent = kSafeExponents;
+    std::vector<Runs> terms;
+    terms.reserve(blocks);
+    for (int64_t b = 0; b < blocks; ++b) {
+      const Range block = product.depth.part(b * kDotBlock, kDotBlock);
+      exponent = std::min(exponent, pack_row(row + b * kDotBlock, product, block));
+      terms.emplace_back(product.right_depth, block);
+    }
+    Least least = Least::none();
+    for (int64_t j = 0; j < product.columns.count; j += 2 * kLanes) {
+      const Range columns = product.columns.part(j, 2 * kLanes);
+      std::array<int64_t, 2 * kLanes> lines;
+      Runs(product.right_columns, columns).list_offsets(lines.data());
+      std::fill(lines.begin() + columns.count, lines.end(), lines[0]);
+      for (int64_t b = 0; b < blocks; ++b) {
+        FloatVector low = hn::Zero(kFloats);
+        FloatVector high = low;
+        for (const Run& run : terms[b]) {
+          const float* factors = row + b * kDotBlock + run.first;
+          const float* from = matrix + run.offset;
+          int64_t k = 0;
+          for (; k + 16 <= run.count; k += 16) {
+            low = add_terms<16>(low, factors + k, from + k, &lines[0], least);
+            high = add_terms<16>(high, factors + k, from + k, &lines[kLanes], least);
+          }
+          for (; k + 4 <= run.count; k += 4) {
+            low = add_terms<4>(low, factors + k, from + k, &lines[0], least);
+            high = add_terms<4>(high, factors + k, from + k, &lines[kLanes], least);
+          }
+          for (; k < run.count; ++k) {
+            alignas(64) float term[2 * kLanes];
+            for (size_t i = 0; i < lines.size(); ++i) term[i] = from[lines[i] + k];
+            const FloatVector factor = hn::Set(kFloats, factors[k]);
+            low = hn::MulAdd(factor, least.see(hn::Load(kFloats, term)), low);
+            high = hn::MulAdd(factor, least.see(hn::Load(kFloats, term + kLanes)), high);
+          }
+        }
+        float* out = static_cast<float*>(product.out) + j;
+        settle(low, out, columns.count, b > 0);
+        if (columns.count > kLanes) settle(high, out + kLanes, columns.count - kLanes, b > 0);
+      }
+      if (exponent + least.exponent() < kSafeExponents) return false;
+    }
+    return true;
+  }
+
+  static int pack_row(float* to, const Product& product, Range block) {
+    const int64_t line = product.left_rows.offset(product.rows.first);
+    return pack_lines(to, 0, static_cast<const float*>(product.left), &line, 1,
+                      Runs(product.left_depth, block));
+  }
+
+  // Returns whether it did the product.
+  static bool multiply(const Product& product) {
+    const Axes& columns = product.right_columns;
+    if (columns.shape.size() == 1 && columns.stride() == 1) return along_columns(product);
+    return product.right_depth.stride() == 1 && along_terms(product);
+  }
+};
