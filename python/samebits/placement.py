@@ -26,3 +26,19 @@ def count_calls() -> Iterator[list[Calls]]:
     finally:
         for op, dtype, device, backend, count in native.call("count_calls", False):
             calls.append(Calls(op, dtype, device.rpartition("/device:")[2], backend, int(count)))
+
+
+@dataclass
+class Launches:
+    count: int = 0
+
+
+@contextlib.contextmanager
+def count_launches() -> Iterator[Launches]:
+    """Yield what, once the block ends, counts the OpenCL kernels and device copies queued in it."""
+    launches = Launches()
+    before = int(native.call("launches")[0][0])
+    try:
+        yield launches
+    finally:
+        launches.count = int(native.call("launches")[0][0]) - before

@@ -14,6 +14,7 @@ class Settings:
     cpu: str
     gpu: str
     complaints: tuple[str, ...]
+    fusion: bool = True
 
     @property
     def names_gpu(self) -> bool:
@@ -38,6 +39,7 @@ def read_settings() -> Settings:
     return Settings(
         enabled=switch("SAMEBITS", True),
         strict=switch("SAMEBITS_STRICT", False),
+        fusion=switch("SAMEBITS_FUSION", True),
         cpu=os.environ.get("SAMEBITS_CPU", ""),
         gpu=os.environ.get("SAMEBITS_GPU", ""),
         complaints=tuple(complaints),

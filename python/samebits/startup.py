@@ -41,7 +41,7 @@ def _without_onednn() -> Iterator[None]:
 
 def _start(settings: Settings, owns_gpu: bool, query: native.DeviceQuery | None) -> None:
     global _active
-    native.call("start", settings.cpu, settings.gpu, settings.strict, owns_gpu)
+    native.call("start", settings.cpu, settings.gpu, settings.strict, owns_gpu, settings.fusion)
     _active = True
     atexit.register(native.call, "drain")
     patches.avoid_xla_and_cudnn()

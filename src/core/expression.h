@@ -10,7 +10,9 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <string>
+#include <utility>
 
 #include "core/view.h"
 #include "numerics/function_table.h"
@@ -62,7 +64,9 @@ struct Node {
   std::array<int, 3> operands;
   Lane payload;
 
+  bool has_view() const { return kind <= NodeKind::kIndex; }
   int view() const { return static_cast<int>(payload); }
+  bool operator==(const Node& other) const = default;
 };
 
 struct Store {
@@ -134,6 +138,18 @@ class Expression {
   const FaultMessage& fault_message() const { return fault_message_; }
   // The view, if the expression is just `reading` or `writing` one in its compute type.
   const View* plain_view() const;
+
+  // For passes that rewrite expressions. A view must have the expression's shape.
+  std::span<View> editable_views() { return {views_.begin(), views_.end()}; }
+  int add_view(const View& view) {
+    views_.push_back(view);
+    return views_.size() - 1;
+  }
+  Value add_node(const Node& node) {
+    nodes_.push_back(node);
+    return {this, nodes_.size() - 1, node.type};
+  }
+  void set_fault_message(FaultMessage message) { fault_message_ = std::move(message); }
 
   // A copy whose axes are in another order.
   Expression permuted(const Dims& axes) const;

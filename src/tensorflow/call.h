@@ -13,8 +13,7 @@
 #include "core/backend.h"
 
 namespace tensorflow {
-class OpKernelConstruction;
-class OpKernelContext;
+class NodeDef;
 }  // namespace tensorflow
 
 namespace samebits::plugin {
@@ -22,8 +21,7 @@ namespace samebits::plugin {
 // A node's attributes, while its kernel is being made.
 class Attributes {
  public:
-  explicit Attributes(tensorflow::OpKernelConstruction& construction)
-      : construction_(construction) {}
+  explicit Attributes(const tensorflow::NodeDef& node) : node_(node) {}
 
   std::string op() const;
   std::string node_name() const;
@@ -37,7 +35,7 @@ class Attributes {
   bool flag(const char* name, bool fallback = false) const;
 
  private:
-  tensorflow::OpKernelConstruction& construction_;
+  const tensorflow::NodeDef& node_;
 };
 
 // The masks of a strided slice.
@@ -62,20 +60,22 @@ struct SliceRanges {
   }
 };
 
-// One run of one op. Views are row-major.
+// One run of one op, on tensors or in the recording of a fused region. Views are row-major.
 class Call {
  public:
-  Call(tensorflow::OpKernelContext& context, Backend& backend, std::string_view op)
-      : context_(context), backend_(backend), op_(op) {}
+  Call(Backend& backend, std::string_view op) : backend_(backend), op_(op) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  virtual ~Call() = default;
 
   Backend& backend() const { return backend_; }
   // It lasts as long as the process.
   std::string_view op() const { return op_; }
 
-  int input_count() const;
-  int output_count() const;
-  View input(int index) const;
-  DType output_type(int index) const;
+  virtual int input_count() const = 0;
+  virtual int output_count() const = 0;
+  virtual View input(int index) const = 0;
+  virtual DType output_type(int index) const = 0;
   // These read an input that the op table keeps in host memory.
   Dims integers(int index) const;
   std::vector<int64_t> integer_list(int index) const;  // It may be long.
@@ -85,29 +85,32 @@ class Call {
   SliceRanges slice_ranges(const Dims& shape, int begin_index, const SliceMasks& masks) const;
 
   // Takes over the memory of one of the `reusable` inputs if nothing else refers to it.
-  View output(int index, const Dims& shape, std::initializer_list<int> reusable = {});
+  View output(int index, const Dims& shape, std::initializer_list<int> reusable = {}) {
+    return make_output(index, shape, reusable);
+  }
   // Makes an output share all of an input's memory, with the output's type.
-  void alias(int output_index, int input_index, const Dims& shape);
+  virtual void alias(int output_index, int input_index, const Dims& shape) = 0;
+  // For an output that the op table keeps in host memory.
   void output_integers(int index, const Dims& shape, const Dims& values);
 
   // Locks the variable whose handle is input `index`, and calls `use` with its value.
-  void read_variable(int index, const std::function<void(const View&)>& use);
+  virtual void read_variable(int index, const std::function<void(const View&)>& use) = 0;
   // For the variable of input 0, `update` writes the whole new value, which is in the old one's
   // memory unless some tensor still refers to that.
   void update_variable(const std::function<void(const View& old, const View& fresh)>& update);
   // Likewise, for the variables of the first `count` inputs.
   using Views = std::span<const View>;
-  void update_variables(int count, const std::function<void(Views old, Views fresh)>& update);
+  virtual void update_variables(int count,
+                                const std::function<void(Views old, Views fresh)>& update) = 0;
   // Here `change` is given the variable's value in memory of its own, and writes part of it.
   void change_variable(const std::function<void(const View&)>& change);
   // The same for an output that starts as a copy of input `input_index`.
   View output_from(int index, int input_index);
 
-  // For what only variants.cc needs.
-  tensorflow::OpKernelContext& context() const { return context_; }
-
  private:
-  tensorflow::OpKernelContext& context_;
+  virtual View make_output(int index, const Dims& shape, std::initializer_list<int> reusable) = 0;
+  virtual View make_host_output(int index, const Dims& shape) = 0;
+
   Backend& backend_;
   std::string_view op_;
 };

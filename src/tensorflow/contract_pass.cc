@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "core/messages.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/framework/function.h"
@@ -69,8 +68,7 @@ class Inspection {
     if (!is_ours && !is_exempt(node.op())) {
       report_outside(node.op(), type);
     } else if (has_gpu_ && left_gpu(node, on_gpu, is_ours, requested)) {
-      tell_once(text("note: ", node.op(), " (", type,
-                     ") has no GPU kernel and runs on the CPU, which gives the same bits"));
+      report_fallback(node.op(), type);
     }
   }
 
@@ -107,16 +105,6 @@ class Inspection {
     const tf::FunctionDef* function = library_.Find(name);
     if (function == nullptr || !seen_.insert(name).second) return;
     for (const tf::NodeDef& node : function->node_def()) inspect(node, "", "");
-  }
-
-  static void report_outside(const std::string& op, const std::string& type) {
-    const std::string what = text(op, " (", type, ") is outside the contract");
-    if (settings().strict) {
-      fail(Code::kUnimplemented, "samebits: ", what,
-           ", and SAMEBITS_STRICT is set; `samebits ops` lists what is inside");
-    }
-    tell_once(text("warning: ", what, ": it runs on a stock kernel, whose bits may differ between ",
-                   "machines; SAMEBITS_STRICT=1 makes this an error"));
   }
 
   const tf::FunctionLibraryDefinition& library_;

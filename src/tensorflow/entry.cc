@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "backends/opencl/device.h"
 #include "core/messages.h"
 #include "runtime/random_streams.h"
 #include "runtime/record.h"
@@ -28,7 +29,7 @@ const char* reply(const Work& work) noexcept {
   return answer.c_str();
 }
 
-void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu) {
+void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu, bool fuses) {
   const CpuSelection selection = select_cpu(cpu);
   if (!selection.complaint.empty()) tell_once(selection.complaint);
   settings() = {selection.kernels, gpus, strict, owns_gpu};
@@ -37,6 +38,8 @@ void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu) {
   register_no_xla_pass();
   register_serial_loops_pass();
   register_contract_pass();
+  register_region_kernel();
+  if (fuses) register_fusion_pass();
   if (!owns_gpu) return;
   register_staged_kernels();
   register_int32_pass();
@@ -46,10 +49,10 @@ void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu) {
 }  // namespace
 
 SAMEBITS_EXPORT const char* samebits_start(const char* cpu, const char* gpus, int strict,
-                                           int owns_gpu) {
+                                           int owns_gpu, int fuses) {
   return reply([&] {
     static std::once_flag started;  // Registering twice would abort.
-    std::call_once(started, start, cpu, gpus, strict != 0, owns_gpu != 0);
+    std::call_once(started, start, cpu, gpus, strict != 0, owns_gpu != 0, fuses != 0);
     return "";
   });
 }
@@ -95,6 +98,10 @@ SAMEBITS_EXPORT const char* samebits_count_calls(int counts) {
     set_observer(counts != 0 ? &call_counter() : nullptr);
     return take_call_counts();
   });
+}
+
+SAMEBITS_EXPORT const char* samebits_launches() {
+  return reply([] { return text(opencl::launch_count()); });
 }
 
 SAMEBITS_EXPORT const char* samebits_random_streams() {

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
-#include "backends/cpu/backend.h"
-#include "backends/reference/backend.h"
 #include "runtime/record.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/framework/op.h"
 #include "tensorflow/core/framework/op_kernel.h"
-#include "tensorflow/core/platform/threadpool.h"
+#include "tensorflow/engine.h"
 #include "tensorflow/observer.h"
 #include "tensorflow/op_table.h"
 #include "tensorflow/registration.h"
 #include "tensorflow/state.h"
+#include "tensorflow/tensor_call.h"
 
 namespace samebits::plugin {
 namespace {
@@ -20,34 +19,19 @@ namespace {
 // Beats stock's kernels. Priority also sways placement, so both devices get the same.
 constexpr int kPriority = 1;
 
-class IntraOpThreads final : public Threads {
- public:
-  explicit IntraOpThreads(const tf::DeviceBase& device)
-      : pool_(*device.tensorflow_cpu_worker_threads()) {}
-  int count() const override { return pool_.num_threads; }
-
- private:
-  void schedule(std::function<void()> work) override { pool_.workers->Schedule(std::move(work)); }
-
-  const tf::DeviceBase::CpuWorkerThreads& pool_;
-};
-
-enum class Engine : uint8_t { kHost, kGpu };
-
 class AdaptedKernel final : public tf::OpKernel {
  public:
   AdaptedKernel(tf::OpKernelConstruction* construction, const OpRow& row, Engine engine)
       : OpKernel(construction), row_(row), engine_(engine) {
-    OP_REQUIRES_OK(
-        construction, guarded(row.name, [&] {
-          tf::DataType type = tf::DT_BOOL;
-          if (!row.constraints.empty()) {
-            throw_if_error(construction->GetAttr(row.constraints[0].attribute, &type));
-          }
-          const bool is_variant = type == tf::DT_VARIANT;
-          kernel_ = (is_variant ? row.variant_adapter : row.adapter)(Attributes(*construction));
-          dtype_ = is_variant ? "variant" : info(dtype_of(type)).name;
-        }));
+    OP_REQUIRES_OK(construction, guarded(row.name, [&] {
+                     tf::DataType type = tf::DT_BOOL;
+                     if (!row.constraints.empty()) {
+                       throw_if_error(construction->GetAttr(row.constraints[0].attribute, &type));
+                     }
+                     const bool is_variant = type == tf::DT_VARIANT;
+                     kernel_ = (is_variant ? row.variant_adapter : row.adapter)(Attributes(def()));
+                     dtype_ = is_variant ? "variant" : info(dtype_of(type)).name;
+                   }));
   }
 
   // On a GPU an op only joins a queue, which is not worth a thread of its own.
@@ -55,30 +39,16 @@ class AdaptedKernel final : public tf::OpKernel {
 
   void Compute(tf::OpKernelContext* context) override {
     context->SetStatus(guarded(row_.name, [&] {
-      if (engine_ == Engine::kGpu) {
-        run(*context, gpu_backend(*context->device()));
-      } else if (settings().cpu == nullptr) {
-        reference::ReferenceBackend backend;
-        run(*context, backend);
-      } else {
-        IntraOpThreads threads(*context->device());
-        cpu::CpuBackend backend(*settings().cpu, threads);
-        run(*context, backend);
-      }
+      with_backend(engine_, *context->device(), [&](Backend& backend) {
+        TensorCall call(*context, backend, row_.name);
+        kernel_(call);
+        if (Observer* watcher = observer())
+          watcher->observe({name(), row_.name, dtype_, context->device()->name()}, backend);
+      });
     }));
   }
 
  private:
-  void run(tf::OpKernelContext& context, Backend& backend) const {
-    Call call(context, backend, row_.name);
-    Observer* watcher = observer();
-    if (watcher == nullptr) {
-      kernel_(call);
-      return;
-    }
-    watcher->observe({name(), dtype_, context.device()->name()}, call, [&] { kernel_(call); });
-  }
-
   const OpRow& row_;
   const Engine engine_;
   std::string_view dtype_;

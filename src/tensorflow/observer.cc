@@ -15,11 +15,10 @@ std::atomic<Observer*> current = nullptr;
 
 class CallCounter final : public Observer {
  public:
-  void observe(const Placement& placement, Call& call, const std::function<void()>& run) override {
-    run();
+  void observe(const Placement& placement, const Backend& backend) override {
     const std::lock_guard lock(mutex_);
-    ++counts_[{std::string(call.op()), std::string(placement.dtype), std::string(placement.device),
-               call.backend().name()}];
+    ++counts_[{std::string(placement.op), std::string(placement.dtype),
+               std::string(placement.device), backend.name()}];
   }
 
   std::string take() {

@@ -1,17 +1,16 @@
 // The hook that each of our kernels passes, on either device.
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 
-#include "tensorflow/call.h"
+#include "core/backend.h"
 
 namespace samebits::plugin {
 
 struct Placement {
   std::string_view node;
+  std::string_view op;
   std::string_view dtype;
   std::string_view device;  // TensorFlow's name for it.
 };
@@ -23,10 +22,8 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
-  // Must call `run` once. The call's inputs are valid until then, and its back end is the one that
-  // really computes.
-  virtual void observe(const Placement& placement, Call& call,
-                       const std::function<void()>& run) = 0;
+  // Called once an op has run, fused or not, with the back end that really computed it.
+  virtual void observe(const Placement& placement, const Backend& backend) = 0;
 };
 
 // Null for none. An observer must never be destroyed, since ops in flight may still use it.

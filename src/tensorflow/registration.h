@@ -34,6 +34,8 @@ void register_grappler_settings();
 void register_no_xla_pass();
 void register_serial_loops_pass();
 void register_int32_pass();
+void register_region_kernel();
+void register_fusion_pass();
 void register_contract_pass();
 
 }  // namespace samebits::plugin

@@ -43,6 +43,21 @@ Settings& settings() {
   return instance;
 }
 
+void report_outside(const std::string& op, const std::string& type) {
+  const std::string what = text(op, " (", type, ") is outside the contract");
+  if (settings().strict) {
+    fail(Code::kUnimplemented, "samebits: ", what,
+         ", and SAMEBITS_STRICT is set; `samebits ops` lists what is inside");
+  }
+  tell_once(text("warning: ", what, ": it runs on a stock kernel, whose bits may differ between ",
+                 "machines; SAMEBITS_STRICT=1 makes this an error"));
+}
+
+void report_fallback(const std::string& op, const std::string& type) {
+  tell_once(text("note: ", op, " (", type,
+                 ") has no GPU kernel and runs on the CPU, which gives the same bits"));
+}
+
 const std::vector<Gpu>& gpus() {
   static const auto& instance = *new std::vector<Gpu>(open_gpus());
   return instance;

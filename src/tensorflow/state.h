@@ -21,6 +21,10 @@ struct Settings {
 // Written once, before any kernel is registered.
 Settings& settings();
 
+// Each tells the user once. In strict mode, an op outside the contract fails instead.
+void report_outside(const std::string& op, const std::string& type);
+void report_fallback(const std::string& op, const std::string& type);
+
 struct Gpu {
   opencl::DeviceInfo info;
   std::unique_ptr<Backend> backend;

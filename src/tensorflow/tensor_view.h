@@ -14,6 +14,14 @@ Dims dims_of(const Range& values) {
   return dims;
 }
 
+// Fails on a negative extent or too many elements, where TensorShape's constructor would abort.
+inline tf::TensorShape tensor_shape(const Dims& shape) {
+  tf::TensorShape result;
+  throw_if_error(tf::TensorShape::BuildTensorShape(
+      absl::Span<const int64_t>(shape.begin(), shape.size()), &result));
+  return result;
+}
+
 inline View view_of(const tf::Tensor& tensor) {
   return View::row_major(dtype_of(tensor.dtype()),
                          tensor.NumElements() == 0 ? nullptr : tensor.data(),

@@ -1,6 +1,7 @@
 #include "backends/opencl/device.h"
 
 #include <array>
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -28,6 +29,8 @@ struct FaultRecord {
 };
 
 constexpr FaultRecord kNoFault{};
+
+std::atomic<int64_t> launches = 0;
 
 class OpenClDevice final : public Device {
  public:
@@ -142,6 +145,7 @@ class OpenClDevice final : public Device {
 
   template <class Enqueue>
   void enqueue(const char* call, const Enqueue& command) {
+    ++launches;
     const bool flushes = ++unflushed_ >= kLaunchesPerFlush;
     EventId event = nullptr;
     check(command(flushes ? &event : nullptr), call);
@@ -201,6 +205,8 @@ class OpenClDevice final : public Device {
 };
 
 }  // namespace
+
+int64_t launch_count() { return launches; }
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const Options& options) {
   return std::make_unique<OpenClDevice>(info, options);

@@ -48,4 +48,7 @@ class Device {
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const Options& options);
 
+// The kernels and device copies that this process has queued so far.
+int64_t launch_count();
+
 }  // namespace samebits::opencl

@@ -103,6 +103,16 @@ Kernel expand_dims(const Attributes& attributes);
 Kernel shape_of(const Attributes& attributes);
 Kernel bitcast(const Attributes& attributes);
 
+// shapes.cc, for ops that are stock's except in a fused region.
+Kernel rank_of(const Attributes& attributes);
+Kernel size_of_tensor(const Attributes& attributes);
+Kernel variable_shape(const Attributes& attributes);
+Kernel squeeze(const Attributes& attributes);
+Kernel broadcast_gradient_axes(const Attributes& attributes);
+Kernel concatenation_offsets(const Attributes& attributes);
+Kernel invert_permutation(const Attributes& attributes);
+Kernel stitch_shapes(const Attributes& attributes);
+
 // slicing.cc
 // Makes output `index` a row-major copy of `view`, a view of input `input`, with `shape`. If the
 // view is all of that input in order, they share memory instead.

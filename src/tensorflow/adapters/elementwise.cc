@@ -33,11 +33,13 @@ void require_shape_of_first(const Call& call, int index) {
           call.input(index).shape);
 }
 
-// It moves bits, so the GPU can select among float64 too.
+// It moves bits, so the GPU can select among float64 too. A narrow type stays itself, which lets
+// it be fused.
 void select_into(Call& call, const View& condition, const Dims& shape) {
   const View yes = call.input(1);
   const View no = call.input(2);
-  const DType carrier = carrier_type(size_of(yes.dtype));
+  const DType carrier =
+      is_float(yes.dtype) && size_of(yes.dtype) >= 4 ? carrier_type(size_of(yes.dtype)) : yes.dtype;
   Expression e(shape);
   e.store(call.output(0, shape, {1, 2}).as(carrier),
           select(e.load(condition), e.load(yes.as(carrier)), e.load(no.as(carrier))));

@@ -7,7 +7,9 @@
 namespace samebits::plugin {
 
 Kernel identity(const Attributes& /*attributes*/) {
-  return [](Call& call) { call.alias(0, 0, call.input(0).shape); };
+  return [](Call& call) {
+    for (int i = 0; i < call.input_count(); ++i) call.alias(i, i, call.input(i).shape);
+  };
 }
 
 Kernel reshape(const Attributes& /*attributes*/) {
@@ -42,8 +44,10 @@ Kernel expand_dims(const Attributes& /*attributes*/) {
 
 Kernel shape_of(const Attributes& /*attributes*/) {
   return [](Call& call) {
-    const Dims shape = call.input(0).shape;
-    call.output_integers(0, {shape.size()}, shape);
+    for (int i = 0; i < call.input_count(); ++i) {
+      const Dims shape = call.input(i).shape;
+      call.output_integers(i, {shape.size()}, shape);
+    }
   };
 }
 

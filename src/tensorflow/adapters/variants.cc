@@ -1,6 +1,5 @@
 // AddN and ZerosLike of TensorLists and optionals, which the gradients of loops and branches need.
 
-#include "backends/reference/backend.h"
 #include "numerics/numerics.h"
 #include "ops/elementwise.h"
 #include "tensorflow/adapters/adapters.h"
@@ -9,6 +8,9 @@
 #include "tensorflow/core/kernels/data/optional_ops_util.h"
 #include "tensorflow/core/kernels/tensor_list.h"
 #include "tensorflow/core/kernels/tensor_list_util.h"
+#include "tensorflow/engine.h"
+#include "tensorflow/state.h"
+#include "tensorflow/tensor_call.h"
 #include "tensorflow/tensor_view.h"
 
 namespace samebits::plugin {
@@ -17,12 +19,12 @@ namespace {
 using tf::TensorList;
 using tf::data::OptionalVariant;
 
-bool is_on_cpu(const Call& call) {
+bool is_on_cpu(const TensorCall& call) {
   return call.context().device()->attributes().device_type() == tf::DEVICE_CPU;
 }
 
 // A variant stays on the host, wherever the tensors in it are.
-tf::Tensor allocate_like(const Call& call, const tf::Tensor& model) {
+tf::Tensor allocate_like(const TensorCall& call, const tf::Tensor& model) {
   tf::AllocatorAttributes attributes;
   attributes.set_on_host(model.dtype() == tf::DT_VARIANT ||
                          dynamic_cast<HostBackend*>(&call.backend()) != nullptr);
@@ -32,11 +34,10 @@ tf::Tensor allocate_like(const Call& call, const tf::Tensor& model) {
 }
 
 // An optional holds its int32 tensors on the host, as a function's arguments are held.
-Call call_for(const Call& call, const tf::Variant& holder, const tf::Tensor& element) {
-  static auto& host = *new reference::ReferenceBackend;
+TensorCall call_for(const TensorCall& call, const tf::Variant& holder, const tf::Tensor& element) {
   const bool is_on_host =
       holder.get<OptionalVariant>() != nullptr && element.dtype() == tf::DT_INT32;
-  return {call.context(), is_on_host ? host : call.backend(), call.op()};
+  return {call.context(), is_on_host ? plain_host() : call.backend(), call.op()};
 }
 
 template <class T>
@@ -46,10 +47,10 @@ const T& same_kind(const tf::Variant& variant) {
   return *variant.get<T>();
 }
 
-tf::Tensor sum_of(const Call& call, const tf::Tensor& a, const tf::Tensor& b);
-tf::Tensor zeros_like(const Call& call, const tf::Tensor& model);
+tf::Tensor sum_of(const TensorCall& call, const tf::Tensor& a, const tf::Tensor& b);
+tf::Tensor zeros_like(const TensorCall& call, const tf::Tensor& model);
 
-tf::Variant sum_of(const Call& call, const tf::Variant& a, const tf::Variant& b) {
+tf::Variant sum_of(const TensorCall& call, const tf::Variant& a, const tf::Variant& b) {
   const auto add = [&](tf::OpKernelContext*, const tf::Tensor& x, const tf::Tensor& y,
                        tf::Tensor* sum) {
     return guarded("", [&] { *sum = sum_of(call_for(call, a, x), x, y); });
@@ -68,14 +69,14 @@ tf::Variant sum_of(const Call& call, const tf::Variant& a, const tf::Variant& b)
   }
   if (!is_on_cpu(call))
     fail(Code::kUnimplemented, "a ", a.TypeName(), " can only be added on the CPU");
-  // One sum of each two elements leaves stock no order to choose.
+  report_outside("AddN", a.TypeName());
   tf::Variant sum;
   throw_if_error(tf::BinaryOpVariants<Eigen::ThreadPoolDevice>(
       &call.context(), tf::ADD_VARIANT_BINARY_OP, a, b, &sum));
   return sum;
 }
 
-tf::Tensor sum_of(const Call& call, const tf::Tensor& a, const tf::Tensor& b) {
+tf::Tensor sum_of(const TensorCall& call, const tf::Tensor& a, const tf::Tensor& b) {
   // An element of a list that was never set counts as zeros.
   if (a.dtype() == tf::DT_INVALID) return b;
   if (b.dtype() == tf::DT_INVALID) return a;
@@ -100,6 +101,7 @@ tf::Tensor sum_of(const Call& call, const tf::Tensor& a, const tf::Tensor& b) {
     ops::add_all(call.backend(), std::array{reals(a), reals(b)}, output);
     return sum;
   }
+  report_fallback("AddN", "lists of float64");
   std::array<std::vector<double>, 2> terms = {std::vector<double>(output.count()),
                                               std::vector<double>(output.count())};
   const int64_t bytes = output.count() * size_of(output.dtype);
@@ -111,7 +113,7 @@ tf::Tensor sum_of(const Call& call, const tf::Tensor& a, const tf::Tensor& b) {
   return sum;
 }
 
-tf::Variant zeros_like(const Call& call, const tf::Variant& model) {
+tf::Variant zeros_like(const TensorCall& call, const tf::Variant& model) {
   const auto zeros = [&](tf::OpKernelContext*, const tf::Tensor& x, tf::Tensor* result) {
     return guarded("", [&] { *result = zeros_like(call_for(call, model, x), x); });
   };
@@ -128,7 +130,7 @@ tf::Variant zeros_like(const Call& call, const tf::Variant& model) {
   return result;
 }
 
-tf::Tensor zeros_like(const Call& call, const tf::Tensor& model) {
+tf::Tensor zeros_like(const TensorCall& call, const tf::Tensor& model) {
   if (model.dtype() == tf::DT_INVALID) return model;
   tf::Tensor zeros = allocate_like(call, model);
   if (model.dtype() != tf::DT_VARIANT) {
@@ -146,7 +148,8 @@ tf::Tensor zeros_like(const Call& call, const tf::Tensor& model) {
 }  // namespace
 
 Kernel add_variants(const Attributes& /*attributes*/) {
-  return [](Call& call) {
+  return [](Call& any) {
+    const auto& call = dynamic_cast<const TensorCall&>(any);
     tf::Tensor sum = call.context().input(0);
     for (int i = 1; i < call.input_count(); ++i) sum = sum_of(call, sum, call.context().input(i));
     call.context().set_output(0, std::move(sum));
@@ -154,8 +157,10 @@ Kernel add_variants(const Attributes& /*attributes*/) {
 }
 
 Kernel zeros_like_variant(const Attributes& /*attributes*/) {
-  return
-      [](Call& call) { call.context().set_output(0, zeros_like(call, call.context().input(0))); };
+  return [](Call& any) {
+    const auto& call = dynamic_cast<const TensorCall&>(any);
+    call.context().set_output(0, zeros_like(call, call.context().input(0)));
+  };
 }
 
 }  // namespace samebits::plugin

@@ -1,0 +1,162 @@
+#include <algorithm>
+
+#include "fusion/passes.h"
+#include "fusion/splicer.h"
+
+namespace samebits::fusion {
+namespace {
+
+// A GPU reads each factor of a dot many times, so only this few nodes may stand in for the load.
+constexpr int kMostNodesBeforeDot = 3;
+
+// A slice, transpose, broadcast or fill.
+bool only_moves(const Expression& e) { return e.nodes().size() == 1; }
+
+bool has_dense_runs(const View& view) {
+  for (int axis = view.rank() - 1; axis >= 0; --axis) {
+    if (view.shape[axis] > 1) return view.strides[axis] == 1;
+  }
+  return true;
+}
+
+class Inliner {
+ public:
+  // Either moves are inlined into all their readers, or computations into their only one.
+  Inliner(Program& program, const Target& target, bool takes_moves)
+      : program_(program),
+        target_(target),
+        takes_moves_(takes_moves),
+        uses_(program.buffers.size()) {
+    for (int i = 0; i < std::ssize(program.steps); ++i) {
+      for (const Access& access : accesses_of(program.steps[i])) {
+        Uses& uses = uses_[access.buffer];
+        ++(access.writes ? uses.writes : uses.reads);
+        if (access.writes) uses.last_writer = i;
+      }
+    }
+  }
+
+  void run() {
+    std::vector<Step> small_steps(program_.steps.size());
+    for (int i = 0; i < std::ssize(program_.steps); ++i) {
+      Step& step = program_.steps[i];
+      for (size_t j = 0; j < step.expressions.size(); ++j) inline_into(step, j);
+      if (takes_moves_) small_steps[i] = take_out_repeats(step, i);
+    }
+    std::vector<Step> steps;
+    for (size_t i = 0; i < small_steps.size(); ++i) {
+      if (!small_steps[i].expressions.empty()) steps.push_back(std::move(small_steps[i]));
+      steps.push_back(std::move(program_.steps[i]));
+    }
+    program_.steps = std::move(steps);
+    program_.drop_unused();
+  }
+
+ private:
+  struct Uses {
+    int reads = 0;
+    int writes = 0;
+    int last_writer = -1;
+  };
+
+  // The expression that may stand in for the load, or null.
+  const Expression* producer_of(const View& load) const {
+    const int buffer = buffer_of(load);
+    if (buffer < 0 || uses_[buffer].writes != 1) return nullptr;
+    const int index = uses_[buffer].last_writer;
+    const Step& step = program_.steps[index];
+    if (step.kind != Step::Kind::kElementwise || step.has_check()) return nullptr;
+    const Expression& e = step.expressions[0];
+    if (e.stores().size() != 1 || !program_.is_whole(e.views()[e.stores()[0].view]) ||
+        !can_forward(e, e.stores()[0], load.dtype)) {
+      return nullptr;
+    }
+    for (const Access& access : accesses_of(step)) {
+      if (!access.writes && uses_[access.buffer].last_writer >= index &&
+          uses_[access.buffer].writes > 0) {
+        return nullptr;
+      }
+    }
+    if (takes_moves_) return only_moves(e) ? &e : nullptr;
+    const bool is_only_use =
+        uses_[buffer].reads == 1 && program_.buffers[buffer].kind == Buffer::Kind::kTemporary;
+    return is_only_use && load.count() <= element_count(e.shape()) && has_dense_runs(load)
+               ? &e
+               : nullptr;
+  }
+
+  bool suits_dot(const Expression& input, const Dims& fast_axes) const {
+    if (input.views().size() != 1) return false;
+    const bool may_compute = target_.compiles && fast_axes.size() == 2;
+    if (input.nodes().size() > (may_compute ? kMostNodesBeforeDot : 1)) return false;
+    const View& view = input.views()[0];
+    return std::any_of(fast_axes.begin(), fast_axes.end(),
+                       [&](int64_t axis) { return view.strides[axis] == 1; });
+  }
+
+  void inline_into(Step& step, size_t index) {
+    const Expression& e = step.expressions[index];
+    bool has_any = false;
+    for (const Node& node : e.nodes()) {
+      has_any = has_any || (node.kind == NodeKind::kLoad && producer_of(e.views()[node.view()]));
+    }
+    if (!has_any) return;
+    Expression other =
+        rewritten(e, [&](Splicer& splicer, const View& load) -> std::optional<Value> {
+          const Expression* producer = producer_of(load);
+          const std::optional<Views> views =
+              producer ? views_through(*producer, load) : std::nullopt;
+          if (!views) return {};
+          Piece piece(*producer, *views);
+          return splicer.forward(piece, producer->stores()[0], load.dtype);
+        });
+    if (index < step.fast_axes.size() && !suits_dot(other, step.fast_axes[index])) return;
+    std::swap(step.expressions[index], other);
+    if (!fits(step, target_)) step.expressions[index] = other;
+  }
+
+  // A step that computes the same all along some axes becomes a broadcast of a smaller step, which
+  // is returned.
+  Step take_out_repeats(Step& step, int index) {
+    if (step.kind != Step::Kind::kElementwise || step.has_check()) return {};
+    const Expression& e = step.expressions[0];
+    if (e.stores().size() != 1 || only_moves(e)) return {};
+    const Store store = e.stores()[0];
+    Dims shape(e.shape().size(), 1);
+    for (int view = 0; view < e.views().size(); ++view) {
+      for (int axis = 0; view != store.view && axis < shape.size(); ++axis) {
+        if (e.views()[view].strides[axis] != 0) shape[axis] = e.shape()[axis];
+      }
+    }
+    if (shape == e.shape()) return {};
+    const View output = e.views()[store.view];
+    Views views = e.views();
+    for (View& view : views) view.shape = shape;
+    const View small =
+        View::row_major(output.dtype, base_of(static_cast<int>(program_.buffers.size())), shape);
+    program_.buffers.push_back({.bytes = small.count() * size_of(small.dtype)});
+    uses_.push_back({.last_writer = index});
+    views[store.view] = small;
+    Splicer splicer(shape);
+    Piece piece(e, views);
+    splicer.copy_effects(piece);
+
+    Expression broadcast(output.shape);
+    broadcast.store(output, broadcast.load(small));
+    step.expressions[0] = broadcast;
+    return {.expressions = {splicer.expression()}, .origin = step.origin};
+  }
+
+  Program& program_;
+  const Target& target_;
+  const bool takes_moves_;
+  std::vector<Uses> uses_;
+};
+
+}  // namespace
+
+void inline_producers(Program& program, const Target& target) {
+  for (const bool takes_moves : {true, false}) Inliner(program, target, takes_moves).run();
+}
+
+}  // namespace samebits::fusion

@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "fusion/passes.h"
+
+namespace samebits::fusion {
+namespace {
+
+// Every OpenCL device takes 1024 bytes of arguments, and a kernel has a few of its own.
+constexpr int64_t kMostArgumentBytes = 900;
+constexpr int kMostNodes = 128;
+// A dot's accumulators leave a GPU few registers.
+constexpr int kMostNodesAfterDot = 25;
+
+int64_t argument_bytes(const Expression& e, bool is_one_loop_nest) {
+  const int64_t loops =
+      std::count_if(e.shape().begin(), e.shape().end(), [](int64_t extent) { return extent > 1; });
+  int64_t words = loops;
+  for (const View& view : e.views()) {
+    const bool is_uniform = view.strides == Dims(view.rank(), 0);
+    words += 2 + (is_uniform || (is_one_loop_nest && view.is_row_major()) ? 0 : loops);
+  }
+  for (const Node& node : e.nodes()) words += node.kind == NodeKind::kParameter ? 1 : 0;
+  return 8 * words;
+}
+
+}  // namespace
+
+bool fits(const Step& step, const Target& target) {
+  const bool is_dot = target.compiles && step.kind == Step::Kind::kDot;
+  int64_t bytes = 0;
+  for (const Expression& e : step.expressions) {
+    if (e.nodes().size() > (is_dot ? kMostNodesAfterDot : kMostNodes)) return false;
+    bytes += argument_bytes(e, step.kind == Step::Kind::kElementwise);
+  }
+  return !target.compiles || bytes <= kMostArgumentBytes;
+}
+
+}  // namespace samebits::fusion

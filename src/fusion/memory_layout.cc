@@ -1,0 +1,126 @@
+#include "fusion/memory_layout.h"
+
+#include <algorithm>
+
+#include "fusion/splicer.h"
+
+namespace samebits::fusion {
+namespace {
+
+// Well below the largest buffer of any GPU. A larger temporary gets an arena of its own size.
+constexpr int64_t kArenaBytes = int64_t{1} << 27;
+constexpr int64_t kPlaceAlignment = 256;
+
+struct Life {
+  int first = -1;
+  int last = -1;
+};
+
+// Whether the step reads each element of `old` only where it then writes that of `fresh`.
+bool may_overwrite(const Step& step, int old, int fresh) {
+  if (step.has_check()) return false;
+  const auto accesses = accesses_of(step);
+  for (const Access& read : accesses) {
+    for (const Access& write : accesses) {
+      if (read.buffer != old || write.buffer != fresh) continue;
+      View moved = *read.view;
+      moved.base = write.view->base;
+      if (read.writes || !read.is_positional || !write.is_positional ||
+          read.expression != write.expression || !are_aligned(moved, *write.view)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+struct Placed {
+  Life life;
+  int64_t first;
+  int64_t end;
+};
+
+// The lowest offset that no other buffer has during `life`. `others` rise by offset.
+int64_t first_gap(const std::vector<Placed>& others, Life life, int64_t bytes) {
+  int64_t offset = 0;
+  for (const Placed& other : others) {
+    if (other.life.last < life.first || life.last < other.life.first) continue;
+    if (offset + bytes <= other.first) break;
+    offset = std::max(offset, other.end);
+  }
+  return offset;
+}
+
+}  // namespace
+
+MemoryLayout::MemoryLayout(const Program& program)
+    : places(program.buffers.size()), in_place(program.buffers.size()) {
+  const std::vector<Buffer>& buffers = program.buffers;
+  std::vector<Life> lives(buffers.size());
+  for (int step = 0; step < std::ssize(program.steps); ++step) {
+    for (const Access& access : accesses_of(program.steps[step])) {
+      if (lives[access.buffer].first < 0) lives[access.buffer].first = step;
+      lives[access.buffer].last = step;
+    }
+  }
+  const auto may_follow = [&](int old, int fresh) {
+    const int step = lives[fresh].first;
+    return buffers[old].bytes == buffers[fresh].bytes &&
+           (lives[old].last < step ||
+            (lives[old].last == step && may_overwrite(program.steps[step], old, fresh)));
+  };
+  for (int buffer = 0; buffer < std::ssize(buffers); ++buffer) {
+    in_place[buffer] =
+        buffers[buffer].replaces >= 0 && may_follow(buffers[buffer].replaces, buffer);
+  }
+
+  // A chain of temporaries that overwrite each other is placed as one, under its first's number.
+  std::vector<int> heads(buffers.size(), -1);
+  std::vector<int> chains;
+  std::vector<Life> chain_lives = lives;
+  std::vector<bool> is_overwritten(buffers.size());
+  for (const Step& step : program.steps) {
+    const auto accesses = accesses_of(step);
+    for (const Access& write : accesses) {
+      const int fresh = write.buffer;
+      if (buffers[fresh].kind != Buffer::Kind::kTemporary || heads[fresh] >= 0) continue;
+      const Access* read = std::find_if(accesses.begin(), accesses.end(), [&](const Access& other) {
+        return heads[other.buffer] >= 0 && !is_overwritten[other.buffer] &&
+               may_follow(other.buffer, fresh);
+      });
+      if (read == accesses.end()) {
+        chains.push_back(heads[fresh] = fresh);
+        continue;
+      }
+      is_overwritten[read->buffer] = true;
+      heads[fresh] = heads[read->buffer];
+      chain_lives[heads[fresh]].last = lives[fresh].last;
+    }
+  }
+
+  std::stable_sort(chains.begin(), chains.end(),
+                   [&](int a, int b) { return buffers[a].bytes > buffers[b].bytes; });
+  std::vector<std::vector<Placed>> arenas;
+  for (const int head : chains) {
+    const int64_t bytes = round_up(buffers[head].bytes, kPlaceAlignment);
+    for (size_t arena = 0; places[head].arena < 0; ++arena) {
+      if (arena == arenas.size()) {
+        arenas.emplace_back();
+        arena_bytes.push_back(bytes);
+      }
+      std::vector<Placed>& others = arenas[arena];
+      const int64_t offset = first_gap(others, chain_lives[head], bytes);
+      if (offset + bytes > std::max(kArenaBytes, arena_bytes[arena])) continue;
+      places[head] = {static_cast<int>(arena), offset};
+      arena_bytes[arena] = std::max(arena_bytes[arena], offset + bytes);
+      others.insert(std::partition_point(others.begin(), others.end(),
+                                         [&](const Placed& other) { return other.first < offset; }),
+                    {chain_lives[head], offset, offset + bytes});
+    }
+  }
+  for (size_t buffer = 0; buffer < buffers.size(); ++buffer) {
+    if (heads[buffer] >= 0) places[buffer] = places[heads[buffer]];
+  }
+}
+
+}  // namespace samebits::fusion

@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "fusion/passes.h"
+#include "fusion/splicer.h"
+#include "fusion/step_graph.h"
+
+namespace samebits::fusion {
+namespace {
+
+using StepKind = Step::Kind;
+
+// Unrelated steps are merged up to this size, at which starting one costs more than running it.
+constexpr int64_t kMostSmallElements = 4096;
+constexpr size_t kNeighboursTried = 6;
+
+// Of two views of one shape. It knows the parts of a concatenation, and otherwise says no.
+bool are_disjoint(const View& a, const View& b) {
+  View moved = b;
+  moved.offset = a.offset;
+  if (!are_aligned(a, moved)) return false;
+  const int64_t distance = std::abs(a.offset - b.offset);
+  const auto is_apart_modulo = [&](int64_t period) {
+    int64_t reach = 1;
+    for (int axis = 0; axis < a.rank(); ++axis) {
+      const int64_t stride = std::abs(a.strides[axis]);
+      if (stride % period != 0) reach += stride * (a.shape[axis] - 1);
+    }
+    return distance % period >= reach && period - distance % period >= reach;
+  };
+  return is_apart_modulo(INT64_MAX) ||
+         std::any_of(a.strides.begin(), a.strides.end(), [&](int64_t stride) {
+           return stride != 0 && is_apart_modulo(std::abs(stride));
+         });
+}
+
+// Two expressions as one, if neither touches what the other stores at another position.
+std::optional<Expression> in_sequence(const Dims& shape, const Expression& first,
+                                      const Views& first_views, const Expression& second,
+                                      const Views& second_views) {
+  const auto clashes = [](const View& a, const View& b) {
+    return a.base == b.base && !are_aligned(a, b) && !are_disjoint(a, b);
+  };
+  const auto clashes_with_stores = [&](const Expression& e, const Views& views,
+                                       const Views& others) {
+    return std::any_of(e.stores().begin(), e.stores().end(), [&](const Store& store) {
+      return std::any_of(others.begin(), others.end(),
+                         [&](const View& other) { return clashes(views[store.view], other); });
+    });
+  };
+  if (clashes_with_stores(first, first_views, second_views) ||
+      clashes_with_stores(second, second_views, first_views)) {
+    return {};
+  }
+  Piece earlier(first, first_views);
+  bool forwards_all = true;
+  Piece later(second, second_views,
+              [&](Splicer& splicer, const View& load) -> std::optional<Value> {
+                for (const Store& store : first.stores()) {
+                  if (!are_aligned(first_views[store.view], load)) continue;
+                  if (can_forward(first, store, load.dtype))
+                    return splicer.forward(earlier, store, load.dtype);
+                  forwards_all = false;
+                }
+                return {};
+              });
+  Splicer splicer(shape);
+  splicer.copy_effects(earlier, [&](const View& view) {
+    return std::none_of(second.stores().begin(), second.stores().end(), [&](const Store& store) {
+      return are_aligned(second_views[store.view], view);
+    });
+  });
+  splicer.copy_effects(later);
+  if (!forwards_all) return {};
+  return splicer.expression();
+}
+
+class Merger {
+ public:
+  Merger(Program& program, const Target& target)
+      : program_(program), target_(target), graph_(program), is_gone_(program.steps.size()) {}
+
+  // Merges each step with those that feed it, where `allows` their kinds.
+  template <class Test>
+  void merge_producers(const Test& allows) {
+    for (const int second : std::vector(graph_.order())) {
+      for (bool merged = true; merged;) {
+        std::vector<int> candidates = graph_.earlier(second);
+        std::sort(candidates.begin(), candidates.end(),
+                  [&](int a, int b) { return graph_.place(a) > graph_.place(b); });
+        merged = std::any_of(candidates.begin(), candidates.end(), [&](int first) {
+          return allows(program_.steps[first].kind, program_.steps[second].kind) &&
+                 try_to_merge(first, second);
+        });
+      }
+    }
+  }
+
+  void merge_small_steps() {
+    std::map<int64_t, std::vector<int>> by_size;
+    for (const int step : std::vector(graph_.order())) {
+      const Step& own = program_.steps[step];
+      if (is_gone_[step] || own.kind != StepKind::kElementwise || own.has_check()) continue;
+      const int64_t size = element_count(own.expressions[0].shape());
+      if (size > kMostSmallElements) continue;
+      std::vector<int>& others = by_size[size];
+      int merged = step;
+      for (size_t i = others.size(); i > 0 && i + kNeighboursTried > others.size(); --i) {
+        const int other = others[i - 1];
+        const auto [first, second] = graph_.place(other) < graph_.place(step)
+                                         ? std::pair(other, step)
+                                         : std::pair(step, other);
+        if (!try_to_merge(first, second)) continue;
+        others.erase(others.begin() + static_cast<ptrdiff_t>(i) - 1);
+        merged = second;
+        break;
+      }
+      others.push_back(merged);
+    }
+  }
+
+  void finish() {
+    std::vector<Step> steps;
+    for (const int step : graph_.order()) {
+      if (!is_gone_[step]) steps.push_back(std::move(program_.steps[step]));
+    }
+    program_.steps = std::move(steps);
+    program_.drop_unused();
+  }
+
+ private:
+  // Whether the two steps meet only as loads and stores of their neighbouring expressions.
+  static bool meet_only_in_bodies(const Step& first, const Step& second) {
+    const int body = static_cast<int>(first.expressions.size()) - 1;
+    const auto later = accesses_of(second);
+    for (const Access& a : accesses_of(first)) {
+      for (const Access& b : later) {
+        if (a.buffer != b.buffer || !(a.writes || b.writes)) continue;
+        if (!a.is_positional || !b.is_positional || a.expression != body || b.expression != 0)
+          return false;
+      }
+    }
+    return true;
+  }
+
+  // Which of the second's positions goes with each of the first's: that of what the first stores
+  // for it, or else simply the next.
+  View matching_positions(const Expression& first, const Expression& second) const {
+    for (const Store& store : first.stores()) {
+      const View& stored = first.views()[store.view];
+      const auto reads_it = [&](const View& view) {
+        return view.base == stored.base && program_.is_whole(view) &&
+               size_of(view.dtype) == size_of(stored.dtype);
+      };
+      if (std::any_of(second.views().begin(), second.views().end(), reads_it)) return stored;
+    }
+    return View::row_major({}, nullptr, first.shape());
+  }
+
+  std::optional<Step> merged(const Step& first, const Step& second) const {
+    const Expression& a = first.expressions.back();
+    const Expression& b = second.expressions[0];
+    std::optional<Expression> both;
+    if (second.kind == StepKind::kElementwise) {
+      if (const std::optional<Views> views = views_through(b, matching_positions(a, b)))
+        both = in_sequence(a.shape(), a, a.views(), b, *views);
+    }
+    if (!both && first.kind == StepKind::kElementwise) {
+      if (const auto views = views_through(a, View::row_major({}, nullptr, b.shape())))
+        both = in_sequence(b.shape(), a, *views, b, b.views());
+    }
+    if (!both) return {};
+    const bool extends_first = second.kind == StepKind::kElementwise;
+    Step step = extends_first ? first : second;
+    (extends_first ? step.expressions.back() : step.expressions[0]) = *both;
+    if (second.has_check()) step.origin = second.origin;
+    if (!fits(step, target_)) return {};
+    return step;
+  }
+
+  bool try_to_merge(int first, int second) {
+    const Step& a = program_.steps[first];
+    const Step& b = program_.steps[second];
+    const int checks = (a.has_check() ? 1 : 0) + (b.has_check() ? 1 : 0);
+    if (checks > (a.kind == b.kind ? 1 : 0) ||
+        element_count(a.expressions.back().shape()) != element_count(b.expressions[0].shape()) ||
+        !meet_only_in_bodies(a, b) || graph_.has_step_between(first, second)) {
+      return false;
+    }
+    std::optional<Step> step = merged(a, b);
+    if (!step) return false;
+    program_.steps[second] = std::move(*step);
+    is_gone_[first] = true;
+    graph_.absorb(first, second);
+    return true;
+  }
+
+  Program& program_;
+  const Target& target_;
+  StepGraph graph_;
+  std::vector<bool> is_gone_;
+};
+
+}  // namespace
+
+// Stores that a round has made idle are dropped before the next, to leave room in the kernels.
+void merge_steps(Program& program, const Target& target) {
+  const auto round = [&](const auto& allows) {
+    Merger merger(program, target);
+    merger.merge_producers(allows);
+    merger.finish();
+  };
+  constexpr StepKind kElementwise = StepKind::kElementwise;
+  round([](StepKind first, StepKind second) { return first == kElementwise && second == first; });
+  round([](StepKind first, StepKind second) {
+    return first != StepKind::kOther && second == kElementwise;
+  });
+  round([](StepKind first, StepKind second) {
+    return first == kElementwise && second == StepKind::kReduce;
+  });
+  Merger merger(program, target);
+  merger.merge_small_steps();
+  merger.finish();
+}
+
+}  // namespace samebits::fusion

@@ -1,0 +1,99 @@
+#include "fusion/program.h"
+
+#include <algorithm>
+
+#include "fusion/splicer.h"
+
+namespace samebits::fusion {
+
+void Step::run(Backend& backend) const {
+  if (kind != Kind::kElementwise) {
+    call(backend, *this);
+    return;
+  }
+  const Expression& e = expressions[0];
+  const bool only_copies = e.nodes().size() == 1 && e.nodes()[0].kind == NodeKind::kLoad &&
+                           e.views().size() == 2 && e.views()[0].dtype == e.views()[1].dtype;
+  if (!only_copies) {
+    backend.elementwise(e);
+  } else if (e.views()[0].address() != e.views()[1].address()) {
+    backend.copy(e.views()[e.nodes()[0].view()], e.views()[e.stores()[0].view]);
+  }
+}
+
+SmallVector<Access, 16> accesses_of(const Step& step) {
+  SmallVector<Access, 16> accesses;
+  const auto add = [&](const View& view, int expression, bool writes, bool is_positional) {
+    if (view.base != nullptr)
+      accesses.push_back({&view, buffer_of(view), expression, writes, is_positional});
+  };
+  for (const View& view : step.views) {
+    add(view, -1, step.expressions.empty() && &view == &step.views.back(), false);
+  }
+  for (int i = 0; i < std::ssize(step.expressions); ++i) {
+    const Expression& e = step.expressions[i];
+    for (const Node& node : e.nodes()) {
+      if (node.has_view()) add(e.views()[node.view()], i, false, node.kind == NodeKind::kLoad);
+    }
+    for (const Store& store : e.stores()) add(e.views()[store.view], i, true, true);
+  }
+  return accesses;
+}
+
+bool Program::is_whole(const View& view) const {
+  return view.offset == 0 && view.is_row_major() &&
+         view.count() * size_of(view.dtype) == buffers[buffer_of(view)].bytes;
+}
+
+void Program::drop_unused() {
+  std::vector<bool> is_used(buffers.size());
+  for (size_t i = 0; i < buffers.size(); ++i) is_used[i] = buffers[i].kind == Buffer::Kind::kOutput;
+  const auto keeps = [&](const View& view) { return static_cast<bool>(is_used[buffer_of(view)]); };
+  std::vector<Step> kept;
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    const auto accesses = accesses_of(*step);
+    const auto matters = [&](const Access& access) { return access.writes && keeps(*access.view); };
+    if (!step->has_check() && std::none_of(accesses.begin(), accesses.end(), matters)) continue;
+    for (Expression& e : step->expressions) {
+      const auto is_kept = [&](const Store& store) { return keeps(e.views()[store.view]); };
+      const auto kept_stores = std::count_if(e.stores().begin(), e.stores().end(), is_kept);
+      // A primitive's output must store something.
+      const bool may_drop = kept_stores > 0 || e.yielded() >= 0;
+      if (kept_stores < e.stores().size() && may_drop) e = rewritten(e, nullptr, keeps);
+    }
+    for (const Access& access : accesses_of(*step)) {
+      if (!access.writes) is_used[access.buffer] = true;
+    }
+    kept.push_back(std::move(*step));
+  }
+  std::reverse(kept.begin(), kept.end());
+  steps = std::move(kept);
+}
+
+std::vector<std::vector<int>> Program::dependencies() const {
+  std::vector<std::vector<int>> earlier(steps.size());
+  std::vector<int> writer(buffers.size(), -1);
+  std::vector<std::vector<int>> readers(buffers.size());
+  for (int i = 0; i < std::ssize(steps); ++i) {
+    std::vector<int>& own = earlier[i];
+    const auto accesses = accesses_of(steps[i]);
+    for (const Access& access : accesses) {
+      if (writer[access.buffer] >= 0) own.push_back(writer[access.buffer]);
+      if (access.writes)
+        own.insert(own.end(), readers[access.buffer].begin(), readers[access.buffer].end());
+    }
+    for (const Access& access : accesses) {
+      if (access.writes) {
+        writer[access.buffer] = i;
+        readers[access.buffer].clear();
+      } else {
+        readers[access.buffer].push_back(i);
+      }
+    }
+    std::sort(own.begin(), own.end());
+    own.erase(std::unique(own.begin(), own.end()), own.end());
+  }
+  return earlier;
+}
+
+}  // namespace samebits::fusion

@@ -1,0 +1,106 @@
+// The dependencies among steps, with an order of them that is kept valid as they change.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "fusion/program.h"
+
+namespace samebits::fusion {
+
+class StepGraph {
+ public:
+  explicit StepGraph(const Program& program)
+      : earlier_(program.dependencies()),
+        later_(earlier_.size()),
+        order_(earlier_.size()),
+        marks_(earlier_.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    places_ = order_;
+    for (const int step : order_) {
+      for (const int other : earlier_[step]) later_[other].push_back(step);
+    }
+  }
+
+  const std::vector<int>& order() const { return order_; }
+  int place(int step) const { return places_[step]; }
+  const std::vector<int>& earlier(int step) const { return earlier_[step]; }
+  const std::vector<int>& later(int step) const { return later_[step]; }
+
+  // Whether some third step must run after `first` and before `second`.
+  bool has_step_between(int first, int second) {
+    mark_followers(first, second);
+    return std::any_of(earlier_[second].begin(), earlier_[second].end(),
+                       [&](int step) { return step != first && marks_[step] == round_; });
+  }
+
+  // Makes `second` follow `first`, unless `first` has to follow it.
+  void try_to_order(int first, int second) {
+    if (first == second) return;
+    if (places_[second] < places_[first]) {
+      if (has_step_between(second, first) || contains(earlier_[first], second)) return;
+      move_followers_after(second, first);
+    }
+    link(first, second);
+  }
+
+  // `second` takes over the dependencies of `first`, which is left with none. No step may be
+  // between them.
+  void absorb(int first, int second) {
+    mark_followers(first, second);
+    move_followers_after(first, second);
+    for (const int step : std::exchange(earlier_[first], {})) {
+      std::erase(later_[step], first);
+      link(step, second);
+    }
+    for (const int step : std::exchange(later_[first], {})) {
+      std::erase(earlier_[step], first);
+      if (step != second) link(second, step);
+    }
+  }
+
+ private:
+  static bool contains(const std::vector<int>& steps, int step) {
+    return std::find(steps.begin(), steps.end(), step) != steps.end();
+  }
+
+  void link(int first, int second) {
+    if (contains(earlier_[second], first)) return;
+    earlier_[second].push_back(first);
+    later_[first].push_back(second);
+  }
+
+  // Marks `first`, and what depends on it and is placed before `limit`.
+  void mark_followers(int first, int limit) {
+    marks_[first] = ++round_;
+    std::vector<int> pending = {first};
+    while (!pending.empty()) {
+      const int step = pending.back();
+      pending.pop_back();
+      for (const int next : later_[step]) {
+        if (marks_[next] == round_ || places_[next] >= places_[limit]) continue;
+        marks_[next] = round_;
+        pending.push_back(next);
+      }
+    }
+  }
+
+  void move_followers_after(int first, int limit) {
+    const int begin = places_[first];
+    const int end = places_[limit] + 1;
+    std::stable_partition(order_.begin() + begin, order_.begin() + end,
+                          [&](int step) { return marks_[step] != round_; });
+    for (int place = begin; place < end; ++place) places_[order_[place]] = place;
+  }
+
+  std::vector<std::vector<int>> earlier_;
+  std::vector<std::vector<int>> later_;
+  std::vector<int> order_;
+  std::vector<int> places_;
+  std::vector<int> marks_;
+  int round_ = 0;
+};
+
+}  // namespace samebits::fusion

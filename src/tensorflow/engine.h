@@ -1,0 +1,47 @@
+// The back end that serves a kernel.
+#pragma once
+
+#include "backends/cpu/backend.h"
+#include "backends/reference/backend.h"
+#include "tensorflow/bridge.h"
+#include "tensorflow/core/framework/device_base.h"
+#include "tensorflow/core/platform/threadpool.h"
+#include "tensorflow/registration.h"
+#include "tensorflow/state.h"
+
+namespace samebits::plugin {
+
+enum class Engine : uint8_t { kHost, kGpu };
+
+class IntraOpThreads final : public Threads {
+ public:
+  explicit IntraOpThreads(const tf::DeviceBase& device)
+      : pool_(*device.tensorflow_cpu_worker_threads()) {}
+  int count() const override { return pool_.num_threads; }
+
+ private:
+  void schedule(std::function<void()> work) override { pool_.workers->Schedule(std::move(work)); }
+
+  const tf::DeviceBase::CpuWorkerThreads& pool_;
+};
+
+// For small work, and for host memory that outlasts a call.
+inline Backend& plain_host() {
+  static auto& backend = *new reference::ReferenceBackend;
+  return backend;
+}
+
+template <class Use>
+void with_backend(Engine engine, tf::DeviceBase& device, const Use& use) {
+  if (engine == Engine::kGpu) {
+    use(gpu_backend(device));
+  } else if (settings().cpu == nullptr) {
+    use(plain_host());
+  } else {
+    IntraOpThreads threads(device);
+    cpu::CpuBackend backend(*settings().cpu, threads);
+    use(backend);
+  }
+}
+
+}  // namespace samebits::plugin
