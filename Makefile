@@ -97,12 +97,14 @@ test-macos: .venv/requirements
 	$(PIP) ziglang==0.14.1
 	$(BIN)/python tools/check_macos_build.py
 
+# BENCH takes bench/run.py's arguments, as in BENCH='steps models --chart'.
 # PoCL's default, so that neither side is held back.
 bench: POCL_WORK_GROUP_SPECIALIZATION = 1
 bench: test-programs
 	@$(PACKAGES) bench
 	$(PIP) scipy-openblas32
-	$(BIN)/python bench/run.py $(BUILD)/samebits-conformance --gpu $${SAMEBITS_GPU:-opencl}
+	$(BIN)/python bench/run.py --program $(BUILD)/samebits-conformance \
+		--gpu $${SAMEBITS_GPU:-opencl} $(BENCH)
 
 lint: test-programs
 	@$(PACKAGES) lint

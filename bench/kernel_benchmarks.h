@@ -1,5 +1,4 @@
-// Matrix products beside a baseline library, which is opened at run time. An empty `baseline` means
-// the system's.
+// Kernels beside a baseline library, which is opened at run time.
 #pragma once
 
 #include <string>
@@ -9,9 +8,16 @@
 
 namespace samebits::bench {
 
-// Beside OpenBLAS, on one thread and on all.
-void time_cpu(const cpu::Kernels& kernels, const std::string& baseline);
-// Beside CLBlast, on the same device.
-void time_opencl(const opencl::DeviceInfo& device, const std::string& baseline);
+struct Settings {
+  std::string baseline;  // The library's path. Empty means the system's.
+  std::string only;      // A benchmark runs if its name holds this text.
+  int pairs = 7;
+  bool json = false;  // Prints every sample, as one object a line, in place of a table.
+};
+
+// Matrix products beside OpenBLAS, and what threads and flushing do to our own.
+void time_cpu(const cpu::Kernels& kernels, const Settings& settings);
+// Matrix products and convolutions beside CLBlast, on the same device.
+void time_opencl(const opencl::DeviceInfo& device, const Settings& settings);
 
 }  // namespace samebits::bench

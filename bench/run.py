@@ -1,71 +1,105 @@
-"""`make bench`: each speed as a ratio to a baseline that is measured in the same run."""
+"""`make bench`: each figure as a ratio to a baseline that is measured in the same run.
+
+The results of each section go to build/bench/SECTION.json. A missed target is printed, and does
+not change the exit status, since a busy machine can cause one.
+"""
 
 import argparse
 import json
 import os
-import statistics
-import subprocess
-import sys
+import platform
+import re
+import time
 from pathlib import Path
+from typing import Any
 
-import scipy_openblas32
+from figures import Figure
+from sections import MODELS, SECTIONS, WORKLOAD_STEPS, Plan
 
-WORKLOADS = Path(__file__).with_name("workloads.py")
-PAIRS = 5
-STEPS = 1000
+ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "build" / "bench"
+CHART = ROOT / "docs" / "speed.png"
+CHARTED = {"steps": WORKLOAD_STEPS.keys(), "models": MODELS.keys()}
 
 
-def step_seconds(workload: str, **settings: str) -> float:
-    command = [sys.executable, str(WORKLOADS), workload, "--device", "/CPU:0", "--time"]
-    environment = {**os.environ, "SAMEBITS_GPU": "none", **settings}
-    result = subprocess.run(
-        [*command, "--steps", str(STEPS)], env=environment, capture_output=True, text=True
+def machine() -> str:
+    details = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
+    return f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}"
+
+
+def measure(section: str, plan: Plan) -> list[Figure]:
+    """Print a section's figures as they come, and save them."""
+    started = time.monotonic()
+    tables: list[dict[str, Any]] = []
+    figures = []
+    for line in SECTIONS[section](plan):
+        if isinstance(line, Figure):
+            figures.append(line)
+            tables[-1]["figures"].append(line.as_json())
+        else:
+            tables.append({"title": line, "figures": []})
+            print()
+        print(line, flush=True)
+    seconds = round(time.monotonic() - started)
+    results = {"machine": machine(), "pairs": plan.pairs, "seconds": seconds, "tables": tables}
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    (RESULTS / f"{section}.json").write_text(json.dumps(results, indent=2) + "\n")
+    return figures
+
+
+def draw_chart() -> None:
+    import chart
+
+    groups = []
+    for section, names in CHARTED.items():
+        path = RESULTS / f"{section}.json"
+        saved = json.loads(path.read_text())["tables"][0]["figures"] if path.exists() else []
+        groups.append([figure for figure in saved if figure["name"] in names])
+        if len(groups[-1]) < len(names):
+            raise SystemExit(f"The chart needs a whole run of the section {section}.")
+    chart.draw(groups, machine(), CHART)
+    print(f"Drew {CHART.relative_to(ROOT)}.")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
+    parser.add_argument("--pairs", type=int, default=7, help="of samples for a figure; default: 7")
+    parser.add_argument(
+        "--only", default="", help="the workloads, models and functions whose names hold this text"
     )
-    if result.returncode != 0:
-        sys.exit(f"{workload} failed:\n{result.stderr}")
-    return float(json.loads(result.stdout.splitlines()[-1])["seconds_per_step"])
-
-
-def time_workload(workload: str) -> None:
-    pairs = [
-        (
-            step_seconds(workload, SAMEBITS="1", SAMEBITS_STRICT="1"),
-            step_seconds(workload, SAMEBITS="0"),
-        )
-        for _ in range(PAIRS)
-    ]
-    ours, stock = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
-    ratios = [first / second for first, second in pairs]
-    print(
-        f"  {workload:12} {ours:7.2f} ms, baseline {stock:7.2f}: time ratio "
-        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        flush=True,
+    parser.add_argument(
+        "--program",
+        type=Path,
+        default=ROOT / "build" / "main" / "samebits-conformance",
+        help="the path of samebits-conformance",
     )
-
-
-def time_kernels(program: Path, *options: str) -> None:
-    # These would hold OpenBLAS to an older kernel than the processor's best.
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")
-    }
-    subprocess.run([str(program), "--benchmark", *options], env=environment, check=True)
+    parser.add_argument("--gpu", default="opencl", help="the OpenCL device, as in SAMEBITS_GPU")
+    parser.add_argument(
+        "--chart",
+        action="store_true",
+        help="draw docs/speed.png from the latest results; without sections, measure nothing",
+    )
+    arguments = parser.parse_args()
+    for section in arguments.sections:
+        if section not in SECTIONS:
+            parser.error(f"no section is called {section}; choose from {', '.join(SECTIONS)}")
+    if arguments.pairs < 1:
+        parser.error(f"--pairs takes a whole number above 0, not {arguments.pairs}")
+    return arguments
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the path of samebits-conformance")
-    parser.add_argument(
-        "--gpu", default="opencl", help="the OpenCL device, as SAMEBITS_GPU names it"
-    )
-    arguments = parser.parse_args()
-
-    print("Medians of alternating pairs, with the range of the ratio.", flush=True)
-    openblas = next(Path(scipy_openblas32.get_lib_dir()).glob("libscipy_openblas*"))
-    time_kernels(arguments.program, "--device=cpu", f"--baseline={openblas}")
-    time_kernels(arguments.program, f"--device={arguments.gpu}")
-    print("A training step on /CPU:0 beside stock TensorFlow at its defaults", flush=True)
-    for workload in ("mlp", "mlp_cubic"):
-        time_workload(workload)
+    arguments = parse_arguments()
+    plan = Plan(arguments.pairs, arguments.program.absolute(), arguments.gpu, arguments.only)
+    if sections := arguments.sections or ([] if arguments.chart else list(SECTIONS)):
+        print(f"On {machine()}: the median of alternating pairs, its range and its target.")
+        judged = [each for name in sections for each in measure(name, plan) if each.target]
+        met = sum(figure.is_met for figure in judged)
+        print(f"\n{met} of {len(judged)} targets met; results in {RESULTS.relative_to(ROOT)}/.")
+    if arguments.chart:
+        draw_chart()
 
 
 if __name__ == "__main__":

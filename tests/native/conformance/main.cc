@@ -26,15 +26,19 @@ Holds a back end to the reference, bit for bit, or times it.
   --cases=N      random cases of each test (default 200; each builds a program on OpenCL)
   --seed=N       default 1
   --small        tensors small enough for an emulator
-  --benchmark    time matrix products beside OpenBLAS or CLBlast, instead of testing
+  --benchmark    time kernels beside OpenBLAS or CLBlast, instead of testing
   --baseline=LIB the path of that library, if the system's will not do
+  --only=TEXT    the benchmarks whose names hold TEXT, such as gemm, :TN or "gemm 1x"
+  --pairs=N      alternating pairs of bursts for each benchmark (default 7)
+  --json         each benchmark's samples, in seconds, as one JSON object a line
 )";
 
 using Flags = std::map<std::string, std::string>;
 
 Flags parse(int count, char** arguments) {
   Flags flags = {{"--device", "cpu"}, {"--cases", "200"}, {"--seed", "1"},     {"--baseline", ""},
-                 {"--hostile", ""},   {"--small", ""},    {"--gpu-tiles", ""}, {"--benchmark", ""}};
+                 {"--hostile", ""},   {"--small", ""},    {"--gpu-tiles", ""}, {"--benchmark", ""},
+                 {"--only", ""},      {"--pairs", "7"},   {"--json", ""}};
   for (int i = 1; i < count; ++i) {
     const std::string argument = arguments[i];
     const size_t equals = argument.find('=');
@@ -107,10 +111,12 @@ int run(const Flags& flags) {
   const std::string& device = flags.at("--device");
   const bool is_opencl = device.starts_with("opencl") || device == "auto";
   if (!flags.at("--benchmark").empty()) {
+    const bench::Settings settings = {flags.at("--baseline"), flags.at("--only"),
+                                      positive(flags, "--pairs"), !flags.at("--json").empty()};
     if (is_opencl) {
-      bench::time_opencl(chosen_device(device), flags.at("--baseline"));
+      bench::time_opencl(chosen_device(device), settings);
     } else {
-      bench::time_cpu(*chosen_kernels(device).at(0), flags.at("--baseline"));
+      bench::time_cpu(*chosen_kernels(device).at(0), settings);
     }
     return 0;
   }

@@ -1,0 +1,37 @@
+// A baseline library, opened at run time so that the program builds and tests without it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "core/status.h"
+
+namespace samebits::bench {
+
+// As CBLAS and CLBlast both number them.
+constexpr int kRowMajor = 101;
+constexpr int transposition(bool transposed) { return transposed ? 112 : 111; }
+
+// It is never closed, since its threads may outlive a call.
+class Library {
+ public:
+  explicit Library(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    require(handle_ != nullptr, "the baseline ", path,
+            " cannot be opened; install it or pass --baseline");
+  }
+
+  // SciPy's build of OpenBLAS puts a prefix on its names.
+  template <class Signature>
+  Signature* function(const std::string& name) const {
+    void* address = dlsym(handle_, name.c_str());
+    if (address == nullptr) address = dlsym(handle_, ("scipy_" + name).c_str());
+    require(address != nullptr, "the baseline has no function ", name);
+    return reinterpret_cast<Signature*>(address);
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace samebits::bench

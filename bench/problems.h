@@ -1,0 +1,119 @@
+// The products and convolutions that are timed: our side of each, and its data for a baseline.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "ops/convolution.h"
+#include "runtime/workspace.h"
+
+namespace samebits::bench {
+
+using Floats = std::vector<float>;
+
+// [m, k] times [k, n]. A transposed operand is stored as its transpose.
+struct ProductShape {
+  int m;
+  int k;
+  int n;
+  bool transpose_left = false;
+  bool transpose_right = false;
+
+  // Such as 784x128x100:TN, with BLAS's letters. bench/sections.py reads it.
+  std::string name() const;
+  double operations() const { return 2.0 * m * k * n; }
+  int left_stride() const { return transpose_left ? m : k; }
+  int right_stride() const { return transpose_right ? k : n; }
+};
+
+constexpr std::array<ProductShape, 14> kProductShapes = {{
+    // Square.
+    {256, 256, 256},
+    {1024, 1024, 1024},
+    {2048, 2048, 2048},
+    // Skinny: the first layer of mlp, a step of lstm, and few columns, terms or outputs.
+    {128, 784, 100},
+    {64, 256, 1024},
+    {8192, 512, 16},
+    {2048, 32, 2048},
+    {64, 16384, 64},
+    // Transposed, as in the gradients of a dense layer.
+    {1024, 1024, 1024, true, false},
+    {1024, 1024, 1024, false, true},
+    {784, 128, 100, true, false},
+    // Batch 1.
+    {1, 2048, 1000},
+    {1, 4096, 4096},
+    {1, 1024, 1024, false, true},
+}};
+
+// Square images and filters, padded by half a filter.
+struct ConvolutionShape {
+  int batch;
+  int size;
+  int inputs;
+  int outputs;
+  int taps;
+  int stride;
+
+  std::string name() const;
+  int padding() const { return taps / 2; }
+  ops::Slide slide() const {
+    return ops::Slide::padded(size, taps, stride, 1, padding(), padding());
+  }
+  double operations() const;
+};
+
+constexpr std::array<ConvolutionShape, 6> kConvolutionShapes = {{
+    // From cnn and dcgan.
+    {64, 28, 1, 32, 3, 1},
+    {64, 14, 32, 64, 3, 1},
+    {64, 14, 64, 128, 5, 2},
+    // From ResNet50.
+    {1, 224, 3, 64, 7, 2},
+    {8, 56, 64, 256, 1, 1},
+    {1, 7, 512, 512, 3, 1},
+}};
+
+class Product {
+ public:
+  // The operands' exponents are the four up to `highest_exponent`.
+  Product(Backend& backend, const ProductShape& shape, int highest_exponent = -1);
+
+  void run() const;
+  // As they are stored.
+  Floats left() const;
+  Floats right() const;
+  Floats output() const;
+
+ private:
+  const ProductShape shape_;
+  Workspace space_;
+  const View left_;
+  const View right_;
+  const View output_;
+};
+
+// Ours has the channels last, as TensorFlow does.
+class ImageConvolution {
+ public:
+  ImageConvolution(Backend& backend, const ConvolutionShape& shape);
+
+  void run() const;
+  // With the channels first, as CLBlast has them.
+  Floats input();
+  Floats filter();
+  Floats output();
+
+ private:
+  Floats read(const View& view, const Dims& order);
+
+  Workspace space_;
+  const ops::Convolution views_;
+};
+
+// A baseline that computed something else would prove nothing.
+void check_agreement(const Floats& ours, const Floats& baseline);
+
+}  // namespace samebits::bench

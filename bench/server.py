@@ -1,0 +1,80 @@
+"""The far end of a worker: reads a JSON request a line, and writes a JSON reply a line.
+
+TensorFlow is imported by the first request, so that the import can be timed.
+"""
+
+import functools
+import importlib
+import json
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+
+# Two, for a case that is compared with another in the same process.
+@functools.lru_cache(maxsize=2)
+def built(kind: str, *arguments: object) -> Callable[[], float]:
+    import timed_cases
+
+    return timed_cases.KINDS[kind](*arguments)
+
+
+def seconds(kind: str, *arguments: object) -> float:
+    return built(kind, *arguments)()
+
+
+def first_step(workload: str) -> dict[str, float]:
+    """Return the seconds from the import to the end of the first step, and of that step alone."""
+    started = time.perf_counter()
+    import training
+
+    step, ended = training.first_step(workload)
+    return {"from import": ended - started, "step alone": step}
+
+
+def peak_bytes(workload: str, steps: int) -> int:
+    import workloads
+
+    workloads.WORKLOADS[workload](workloads.Budget(steps))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else 1024 * peak
+
+
+def launches(workload: str, steps: int) -> float:
+    """Return the OpenCL launches of one step, less what `fit` does once."""
+    import training
+
+    placement = importlib.import_module("samebits.placement")
+    train = training.capture(workload)
+
+    def count(length: int) -> int:
+        with placement.count_launches() as launched:
+            train(length)
+        return int(launched.count)
+
+    train(steps)
+    return (count(2 * steps) - count(steps)) / steps
+
+
+REQUESTS: dict[str, Callable[..., Any]] = {
+    "seconds": seconds,
+    "first_step": first_step,
+    "peak_bytes": peak_bytes,
+    "launches": launches,
+}
+
+
+def main() -> None:
+    # Whatever a library prints goes to the log, and not among the replies.
+    with os.fdopen(os.dup(sys.stdout.fileno()), "w") as replies:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        for line in sys.stdin:
+            request, *arguments = json.loads(line)
+            print(json.dumps(REQUESTS[request](*arguments)), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

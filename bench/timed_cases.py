@@ -1,0 +1,89 @@
+"""What a worker can time. Each kind builds and warms a case, and returns a burst of it."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+import training
+import workloads
+
+# Runs for a while, and returns the median seconds of one call or step.
+Burst = Callable[[], float]
+
+BURST_SECONDS = 0.1
+IMAGE = (224, 224, 3)
+MATRIX = (1024, 1024)
+
+FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+    "exp": tf.exp,
+    "log": tf.math.log,
+    "tanh": tf.tanh,
+    "sigmoid": tf.sigmoid,
+    "softmax": tf.nn.softmax,
+    "sum of axis 0": lambda x: tf.reduce_sum(x, 0),
+    "sum of axis 1": lambda x: tf.reduce_sum(x, 1),
+    "sum of all": tf.reduce_sum,
+    "normal draws": lambda x: tf.random.normal(x.shape),
+}
+
+
+def uniform(shape: tuple[int, ...], low: float = -1, high: float = 1) -> Any:
+    return tf.constant(np.random.default_rng(0).uniform(low, high, shape).astype(np.float32))
+
+
+def repeated(call: Callable[[], object]) -> Burst:
+    def burst() -> float:
+        seconds: list[float] = []
+        deadline = time.perf_counter() + BURST_SECONDS
+        while (started := time.perf_counter()) < deadline or not seconds:
+            call()
+            seconds.append(time.perf_counter() - started)
+        return statistics.median(seconds)
+
+    call()
+    call()
+    return burst
+
+
+def workload(name: str, steps: int, batch_factor: int = 1) -> Burst:
+    train = training.capture(name, batch_factor)
+    train(2)
+    # The first step of each `fit` also starts its input pipeline.
+    skipped = 1 if steps > 1 else 0
+    return lambda: statistics.median(train(skipped + steps)[skipped:])
+
+
+def inference(name: str, batch: int) -> Burst:
+    keras.utils.set_random_seed(workloads.SEED)
+    model = getattr(keras.applications, name)(weights=None, input_shape=IMAGE)
+    predict = tf.function(lambda x: model(x, training=False))
+    images = uniform((batch, *IMAGE))
+    return repeated(lambda: predict(images).numpy())
+
+
+def training_step(name: str, batch: int) -> Burst:
+    keras.utils.set_random_seed(workloads.SEED)
+    model = getattr(keras.applications, name)(weights=None, input_shape=IMAGE)
+    model.compile("adam", "sparse_categorical_crossentropy")
+    images, labels = uniform((batch, *IMAGE)), tf.range(batch)
+    return repeated(lambda: model.train_on_batch(images, labels))
+
+
+def matmul(m: int, k: int, n: int, transpose_a: bool, transpose_b: bool) -> Burst:
+    a = uniform((k, m) if transpose_a else (m, k))
+    b = uniform((n, k) if transpose_b else (k, n))
+    return repeated(lambda: tf.matmul(a, b, transpose_a, transpose_b))
+
+
+def function(name: str) -> Burst:
+    x = uniform(MATRIX, 0.01 if name == "log" else -5, 5)
+    return repeated(lambda: FUNCTIONS[name](x))
+
+
+KINDS: dict[str, Callable[..., Burst]] = {
+    kind.__name__: kind for kind in (workload, inference, training_step, matmul, function)
+}
