@@ -10,6 +10,8 @@
 
 namespace samebits::opencl {
 
+class DotPlan;
+
 class OpenClBackend final : public Backend {
  public:
   OpenClBackend(const DeviceInfo& info, const Options& options);
@@ -62,9 +64,9 @@ class OpenClBackend final : public Backend {
     return {true, view.base, view.offset * size_of(view.dtype)};
   }
   void run(const Kernel& kernel);
-  // The two ways to do a dot. `output` has `pieces` times its batches; see kernels/dot.cl.
-  void multiply_tiles(const Dot& dot, int64_t pieces, const Binding& output);
-  void multiply_chains(const Dot& dot, int64_t pieces, const Binding& output);
+  // The two ways to do a dot. `output` has a batch for each piece of the depth; see kernels/dot.cl.
+  void multiply_tiles(const Dot& dot, const DotPlan& plan, const Binding& output);
+  void multiply_chains(const Dot& dot, const DotPlan& plan, const Binding& output);
 
   const DeviceInfo info_;
   const bool cpu_tiles_;

@@ -1,9 +1,13 @@
 #include "backends/opencl/discovery.h"
 
+#include <algorithm>
+
 #include "core/status.h"
 
 namespace samebits::opencl {
 namespace {
+
+constexpr uint32_t kDeviceComputeUnits = 0x1002;  // CL_DEVICE_MAX_COMPUTE_UNITS
 
 template <class T>
 int64_t device_number(DeviceId id, uint32_t property) {
@@ -29,6 +33,7 @@ DeviceInfo describe(PlatformId platform, DeviceId id) {
       .largest_buffer_bytes = device_number<uint64_t>(id, kDeviceLargestBuffer),
       .largest_group = device_number<size_t>(id, kDeviceGroupSize),
       .vector_width = device_number<uint32_t>(id, kDeviceVectorWidth),
+      .compute_units = std::max<int64_t>(1, device_number<uint32_t>(id, kDeviceComputeUnits)),
   };
 }
 

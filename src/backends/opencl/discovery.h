@@ -21,6 +21,7 @@ struct DeviceInfo {
   int64_t largest_buffer_bytes = 0;
   int64_t largest_group = 0;
   int64_t vector_width = 0;
+  int64_t compute_units = 1;
 
   std::string label() const { return name + " (" + platform + ")"; }
   // What a cached program or verdict is valid for.

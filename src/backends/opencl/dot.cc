@@ -1,76 +1,128 @@
+#include <algorithm>
+#include <optional>
+
 #include "backends/opencl/backend.h"
 #include "backends/opencl/sources.h"
 #include "numerics/numerics.h"
 
 namespace samebits::opencl {
-namespace {
 
 using numerics::kDotBlock;
 using numerics::kDotSpan;
 
-// kernels/dot.cl explains these. Any choice gives the same bits.
-struct Tiles {
-  int64_t items_down;
-  int64_t items_across;
-  int64_t rows;
-  int64_t vectors;
-  int64_t width;
-  int64_t depth;
-  int64_t run;
+// How a dot is spread over a device. Any choice gives the same bits.
+class DotPlan {
+ public:
+  // kernels/dot.cl explains all but the last.
+  struct Tiles {
+    int64_t items_down;
+    int64_t items_across;
+    int64_t rows;
+    int64_t vectors;
+    int64_t width;
+    int64_t depth;
+    int64_t run;
+    int64_t groups_to_fill_unit;  // That keep one compute unit busy.
 
-  int64_t tile_rows() const { return items_down * rows; }
-  int64_t tile_columns() const { return items_across * vectors * width; }
-};
+    int64_t tile_rows() const { return items_down * rows; }
+    int64_t tile_columns() const { return items_across * vectors * width; }
+  };
 
-// Each keeps its local memory within Apple's 32 KiB.
-constexpr Tiles kLargeGpuTiles = {16, 16, 8, 1, 4, 16, 4};
-constexpr Tiles kSmallGpuTiles = {8, 8, 4, 1, 4, 16, 4};
-constexpr Tiles kWideCpuTiles = {8, 4, 8, 2, 16, 32, 16};
-constexpr Tiles kNarrowCpuTiles = {16, 8, 4, 2, 8, 32, 8};
-
-// A GPU wants at least this many work-groups before it wants large ones.
-constexpr int64_t kGroupsToFillGpu = 64;
-// Fewer outputs than this do not fill one, so each span gets work-items of its own.
-constexpr int64_t kOutputsToFillGpu = kGroupsToFillGpu * 32 * 32;
-constexpr int64_t kMostSpanResults = int64_t{1} << 24;
-
-struct Extents {
-  explicit Extents(const Dot& dot)
+  DotPlan(const Dot& dot, const DeviceInfo& device, bool for_cpu, int64_t group_size)
       : batches(element_count(dot.batch_shape())),
         rows(element_count(dot.row_shape())),
         depth(element_count(dot.depth_shape())),
-        columns(element_count(dot.column_shape())) {}
-
-  int64_t batches;
-  int64_t rows;
-  int64_t depth;
-  int64_t columns;
-};
-
-}  // namespace
-
-void OpenClBackend::multiply_tiles(const Dot& dot, int64_t pieces, const Binding& output) {
-  const Extents size(dot);
-  const auto groups_with = [&](const Tiles& tiles) {
-    return size.batches * pieces * divide_up(size.rows, tiles.tile_rows()) *
-           divide_up(size.columns, tiles.tile_columns());
-  };
-  Tiles tiles = kSmallGpuTiles;
-  if (group_size_ >= 256 && cpu_tiles_) {
-    tiles = info_.vector_width >= 16 ? kWideCpuTiles : kNarrowCpuTiles;
-    if (size.columns <= 64) tiles.items_across = (size.columns <= 32 ? 16 : 32) / tiles.width;
-  } else if (group_size_ >= 256 && groups_with(kLargeGpuTiles) >= kGroupsToFillGpu &&
-             size.rows > tiles.tile_rows() && size.columns > tiles.tile_columns()) {
-    tiles = kLargeGpuTiles;
+        columns(element_count(dot.column_shape())),
+        piece_depth(depth),
+        units_(device.compute_units),
+        group_size_(group_size) {
+    // A tile would be nearly all padding for a product of a few elements.
+    if (dot.runs_along_batch() || rows * columns < 16) {
+      cut_depth(for_cpu ? 1 : kChainGroupsToFillUnit);
+      return;
+    }
+    tiles = for_cpu && group_size >= 256 ? cpu_tiles(device.vector_width) : gpu_tiles();
+    cut_depth(tiles->groups_to_fill_unit);
   }
 
+  int64_t outputs() const { return batches * rows * columns; }
+  int64_t pieces() const { return divide_up(depth, piece_depth); }
+  int64_t groups() const {
+    return tiles ? pieces() * tile_count(*tiles) : divide_up(pieces() * outputs(), group_size_);
+  }
+
+  const int64_t batches;
+  const int64_t rows;
+  const int64_t depth;
+  const int64_t columns;
+  std::optional<Tiles> tiles;  // Without them, each work-item has one chain.
+  int64_t piece_depth;         // A block, a span or the whole depth.
+
+ private:
+  // Each keeps its local memory within Apple's 32 KiB. A GPU hides the wait for memory behind other
+  // work-groups, so it needs more of those that do little arithmetic for each element they read.
+  static constexpr Tiles kLargeGpuTiles = {16, 16, 8, 1, 4, 16, 4, 1};
+  static constexpr Tiles kSmallGpuTiles = {8, 8, 4, 1, 4, 16, 4, 4};
+  static constexpr Tiles kFewRowsGpuTiles = {1, 64, 4, 1, 2, 16, 4, 8};
+  static constexpr Tiles kFewColumnsGpuTiles = {64, 1, 2, 1, 4, 16, 4, 8};
+  static constexpr Tiles kWideCpuTiles = {8, 4, 8, 2, 16, 32, 16, 1};
+  static constexpr Tiles kNarrowCpuTiles = {16, 8, 4, 2, 8, 32, 8, 1};
+  static constexpr int64_t kChainGroupsToFillUnit = 4;
+  // Up to so many rows or columns, most of a square tile would be padding.
+  static constexpr int64_t kFew = 8;
+  static constexpr int64_t kMostPartialResults = int64_t{1} << 24;
+
+  int64_t tile_count(const Tiles& candidate) const {
+    return batches * divide_up(rows, candidate.tile_rows()) *
+           divide_up(columns, candidate.tile_columns());
+  }
+
+  Tiles cpu_tiles(int64_t vector_width) const {
+    Tiles chosen = vector_width >= 16 ? kWideCpuTiles : kNarrowCpuTiles;
+    if (columns <= 64) {
+      chosen.items_across = (columns <= 32 ? 16 : 32) / chosen.width;
+    } else if (rows <= kFew) {
+      chosen.items_down = 1;
+    }
+    return chosen;
+  }
+
+  Tiles gpu_tiles() const {
+    const bool has_many_rows = rows > kSmallGpuTiles.tile_rows();
+    const bool has_many_columns = columns > kSmallGpuTiles.tile_columns();
+    if (rows <= kFew && has_many_columns) return kFewRowsGpuTiles;
+    if (columns <= kFew && has_many_rows) return kFewColumnsGpuTiles;
+    const bool fills = tile_count(kLargeGpuTiles) >= units_ * kLargeGpuTiles.groups_to_fill_unit;
+    return group_size_ >= 256 && has_many_rows && has_many_columns && fills ? kLargeGpuTiles
+                                                                            : kSmallGpuTiles;
+  }
+
+  // Pieces cost memory and a second launch, so they are as long as still fills the device.
+  void cut_depth(int64_t groups_to_fill_unit) {
+    for (const int64_t shorter : {kDotSpan, kDotBlock}) {
+      if (groups() >= units_ * groups_to_fill_unit) return;
+      if (divide_up(depth, shorter) * outputs() > kMostPartialResults) return;
+      piece_depth = std::min(depth, shorter);
+    }
+  }
+
+  const int64_t units_;
+  const int64_t group_size_;
+};
+
+void OpenClBackend::multiply_tiles(const Dot& dot, const DotPlan& plan, const Binding& output) {
+  const DotPlan::Tiles& tiles = plan.tiles.value();
   Binding left("LEFT", dot.left, dot.left_groups());
   Binding right("RIGHT", dot.right, dot.right_groups());
   const bool left_along_k = !left.is_dense(1) || left.is_dense(2);
   const bool right_along_k = right.is_dense(1) && !right.is_dense(2);
-  const int64_t left_run = left.take_steps(left_along_k ? 2 : 1, tiles.run);
+  // A run must not leave its tile.
+  const int64_t left_run = left.take_steps(
+      left_along_k ? 2 : 1, std::min(tiles.run, left_along_k ? tiles.depth : tiles.tile_rows()));
   const int64_t right_run = right.take_steps(right_along_k ? 1 : 2, tiles.run);
-  const int levels = size.depth <= kDotBlock ? 1 : (size.depth <= kDotSpan || pieces > 1 ? 2 : 3);
+  // A CPU keeps its sums in memory anyway, so it is spared a program for the shortest depths.
+  const int levels =
+      plan.piece_depth > kDotSpan ? 3 : (plan.piece_depth > kDotBlock || cpu_tiles_ ? 2 : 1);
   run({.name = "dot",
        .source = kDotSource,
        .macros = {{"ITEMS_DOWN", std::to_string(tiles.items_down)},
@@ -79,59 +131,58 @@ void OpenClBackend::multiply_tiles(const Dot& dot, int64_t pieces, const Binding
                   {"VECTORS", std::to_string(tiles.vectors)},
                   {"WIDTH", std::to_string(tiles.width)},
                   {"TILE_DEPTH", std::to_string(tiles.depth)},
-                  {"LEVELS", std::to_string(cpu_tiles_ ? std::max(levels, 2) : levels)},
+                  {"LEVELS", std::to_string(levels)},
                   {"LEFT_RUN", std::to_string(left_run)},
                   {"RIGHT_RUN", std::to_string(right_run)},
                   {"LEFT_ALONG_K", left_along_k ? "1" : "0"},
                   {"RIGHT_ALONG_K", right_along_k ? "1" : "0"}},
-       .arguments = {number(pieces), number(size.rows), number(size.columns), number(size.depth)},
+       .arguments = {number(plan.pieces()), number(plan.piece_depth), number(plan.rows),
+                     number(plan.columns), number(plan.depth)},
        .bindings = {&left, &right, &output},
-       .groups = groups_with(tiles),
+       .groups = plan.groups(),
        .group_size = tiles.items_down * tiles.items_across});
 }
 
-void OpenClBackend::multiply_chains(const Dot& dot, int64_t pieces, const Binding& output) {
-  const Extents size(dot);
+void OpenClBackend::multiply_chains(const Dot& dot, const DotPlan& plan, const Binding& output) {
   const Binding left("LEFT", dot.left, dot.left_groups());
   const Binding right("RIGHT", dot.right, dot.right_groups());
   run({.name = "chains",
        .source = kChainsSource,
-       .arguments = {number(size.batches), number(pieces), number(size.rows), number(size.columns),
-                     number(size.depth)},
+       .arguments = {number(plan.batches), number(plan.pieces()), number(plan.piece_depth),
+                     number(plan.rows), number(plan.columns), number(plan.depth)},
        .bindings = {&left, &right, &output},
        .functions = {Function::kMultiplyAdd, Function::kAdd},
-       .groups = divide_up(size.batches * pieces * size.rows * size.columns, group_size_),
+       .groups = plan.groups(),
        .group_size = group_size_});
 }
 
 void OpenClBackend::dot(const Dot& dot) {
-  const int64_t outputs = element_count(dot.output.shape());
-  if (outputs == 0) return;
-  const Extents size(dot);
-  if (size.depth == 0) {
+  if (element_count(dot.output.shape()) == 0) return;
+  if (element_count(dot.depth_shape()) == 0) {
     elementwise(dot.output.with_result(0));
     return;
   }
-  // A tile would be nearly all padding for a product of a few elements.
-  const bool chains = dot.runs_along_batch() || size.rows * size.columns < 16;
-  const auto multiply = chains ? &OpenClBackend::multiply_chains : &OpenClBackend::multiply_tiles;
-  const int64_t spans = divide_up(size.depth, kDotSpan);
-  if (spans == 1 || outputs >= kOutputsToFillGpu || spans * outputs > kMostSpanResults) {
-    (this->*multiply)(dot, 1, Binding("OUTPUT", dot.output, dot.output_groups()));
+  const DotPlan plan(dot, info_, cpu_tiles_, group_size_);
+  const auto multiply =
+      plan.tiles ? &OpenClBackend::multiply_tiles : &OpenClBackend::multiply_chains;
+  if (plan.pieces() == 1) {
+    (this->*multiply)(dot, plan, Binding("OUTPUT", dot.output, dot.output_groups()));
     return;
   }
-  const Array partials(*this, DType::kFloat32, {size.batches * spans, size.rows, size.columns});
+  const Array partials(*this, DType::kFloat32,
+                       {plan.batches * plan.pieces(), plan.rows, plan.columns});
   const Expression to_partials = Expression::writing(partials.view());
-  (this->*multiply)(dot, spans,
+  (this->*multiply)(dot, plan,
                     Binding("OUTPUT", to_partials, std::array<Dims, 3>{{{0}, {1}, {2}}}));
   const Binding output("OUTPUT", dot.output);
   run({.name = "spans",
        .source = kSpansSource,
-       .arguments = {number(outputs), number(spans), number(size.rows * size.columns),
+       .arguments = {number(plan.outputs()), number(plan.pieces()),
+                     number(kDotSpan / plan.piece_depth), number(plan.rows * plan.columns),
                      memory(partials.view())},
        .bindings = {&output},
        .functions = {Function::kAdd},
-       .groups = divide_up(outputs, group_size_),
+       .groups = divide_up(plan.outputs(), group_size_),
        .group_size = group_size_});
 }
 

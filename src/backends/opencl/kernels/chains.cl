@@ -4,7 +4,7 @@
 #define BLOCK 256
 #define SPAN 4096
 
-KERNEL void run(long batches, long pieces, long rows, long columns,
+KERNEL void run(long batches, long pieces, long piece_depth, long rows, long columns,
                 long depth LEFT_PARAMETERS RIGHT_PARAMETERS OUTPUT_PARAMETERS) {
   index_t rest = GLOBAL_ITEM;
   const index_t batch = rest % (index_t)batches;
@@ -15,10 +15,11 @@ KERNEL void run(long batches, long pieces, long rows, long columns,
   const index_t piece = rest / (index_t)rows;
   if (piece >= (index_t)pieces) return;
 
-  const index_t end = (index_t)(pieces == 1 ? depth : minimum_long(depth, (piece + 1L) * SPAN));
+  const index_t begin = piece * (index_t)piece_depth;
+  const index_t end = (index_t)minimum_long(depth, begin + piece_depth);
   float total = 0.0f;
   float span = 0.0f;
-  for (index_t start = piece * SPAN; start < end; start += BLOCK) {
+  for (index_t start = begin; start < end; start += BLOCK) {
     const index_t stop = end - start < BLOCK ? end : start + BLOCK;
     float block = 0.0f;
     for (index_t k = start; k < stop; ++k) {

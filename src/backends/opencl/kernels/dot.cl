@@ -5,7 +5,8 @@
 // memory TILE_DEPTH terms at a time, each work-item fetching a run of neighbouring elements at once.
 // LEVELS is 1 if a work-group's depth is one block, 2 if it is one span, and otherwise 3.
 //
-// The depth may be cut into `pieces` of one span. Each is then a batch of the output of its own.
+// The depth may be cut into `pieces` of `piece_depth`, a block or a span. Each is then a batch of the
+// output of its own, and spans.cl adds them up.
 
 #define BLOCK 256
 #define SPAN 4096
@@ -73,7 +74,7 @@ INLINE int is_risky(float x) { return (TO_BITS(x) & 0x7FFFFFFFu) - 1u < (88u << 
 #define AS_IT_IS(x) (x)
 #define BY_RULE_4(x) zero_below(x, 0x00800001u)
 
-KERNEL void run(long pieces, long rows, long columns,
+KERNEL void run(long pieces, long piece_depth, long rows, long columns,
                 long depth LEFT_PARAMETERS RIGHT_PARAMETERS OUTPUT_PARAMETERS) {
   // The padding spreads a column's writes over the memory banks.
   LOCAL float left[TILE_DEPTH][TILE_ROWS + 4] __attribute__((aligned(64)));
@@ -84,8 +85,8 @@ KERNEL void run(long pieces, long rows, long columns,
   const index_t tiles_down = ((index_t)rows + TILE_ROWS - 1) / TILE_ROWS;
   const index_t matrix = GROUP / tiles_across / tiles_down;
   const index_t batch = matrix / (index_t)pieces;
-  const index_t begin = (matrix - batch * (index_t)pieces) * SPAN;
-  const index_t end = pieces == 1 ? (index_t)depth : (index_t)minimum_long(depth, (long)begin + SPAN);
+  const index_t begin = (matrix - batch * (index_t)pieces) * (index_t)piece_depth;
+  const index_t end = (index_t)minimum_long(depth, begin + piece_depth);
   const index_t first_row = GROUP / tiles_across % tiles_down * TILE_ROWS;
   const index_t first_column = GROUP % tiles_across * TILE_COLUMNS;
   const int down = ITEM / ITEMS_ACROSS;
@@ -139,15 +140,13 @@ KERNEL void run(long pieces, long rows, long columns,
 #endif
   float results[ROWS * VECTORS * WIDTH];
   EACH_VECTOR(VECTOR_STORE(RESULTS[r][v], results + (r * VECTORS + v) * WIDTH))
-  for (int r = 0; r < ROWS; ++r) {
-    const index_t row = first_row + down * ROWS + r;
-    for (int v = 0; v < VECTORS; ++v) {
-      const index_t column = first_column + (v * ITEMS_ACROSS + across) * WIDTH;
-      for (int i = 0; i < WIDTH; ++i) {
-        if (row < (index_t)rows && column + i < (index_t)columns) {
-          OUTPUT(matrix, row, column + i, canonical_total(results[(r * VECTORS + v) * WIDTH + i]));
-        }
-      }
+  // OUTPUT may be a long fused expression, and each copy of it would add to the time of a build.
+  _Pragma("unroll 1") for (int e = 0; e < ROWS * VECTORS; ++e) {
+    const index_t row = first_row + down * ROWS + e / VECTORS;
+    const index_t column = first_column + (e % VECTORS * ITEMS_ACROSS + across) * WIDTH;
+    const int count = row < (index_t)rows ? (int)minimum_long(columns - column, WIDTH) : 0;
+    _Pragma("unroll 1") for (int i = 0; i < count; ++i) {
+      OUTPUT(matrix, row, column + i, canonical_total(results[e * WIDTH + i]));
     }
   }
 }
