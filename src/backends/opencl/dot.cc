@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "backends/opencl/backend.h"
@@ -65,8 +66,10 @@ class DotPlan {
   static constexpr Tiles kSmallGpuTiles = {8, 8, 4, 1, 4, 16, 4, 4};
   static constexpr Tiles kFewRowsGpuTiles = {1, 64, 4, 1, 2, 16, 4, 8};
   static constexpr Tiles kFewColumnsGpuTiles = {64, 1, 2, 1, 4, 16, 4, 8};
-  static constexpr Tiles kWideCpuTiles = {8, 4, 8, 2, 16, 32, 16, 1};
-  static constexpr Tiles kNarrowCpuTiles = {16, 8, 4, 2, 8, 32, 8, 1};
+  // A CPU driver keeps each variable in an array with an element for each work-item. With a power
+  // of two of them, the arrays all fall on the same cache sets, and PoCL runs at half the speed.
+  static constexpr Tiles kWideCpuTiles = {9, 4, 8, 2, 16, 32, 16, 1};
+  static constexpr Tiles kNarrowCpuTiles = {17, 8, 4, 2, 8, 32, 8, 1};
   static constexpr int64_t kChainGroupsToFillUnit = 4;
   // Up to so many rows or columns, most of a square tile would be padding.
   static constexpr int64_t kFew = 8;
@@ -116,9 +119,9 @@ void OpenClBackend::multiply_tiles(const Dot& dot, const DotPlan& plan, const Bi
   Binding right("RIGHT", dot.right, dot.right_groups());
   const bool left_along_k = !left.is_dense(1) || left.is_dense(2);
   const bool right_along_k = right.is_dense(1) && !right.is_dense(2);
-  // A run must not leave its tile.
+  // A tile holds a whole number of runs.
   const int64_t left_run = left.take_steps(
-      left_along_k ? 2 : 1, std::min(tiles.run, left_along_k ? tiles.depth : tiles.tile_rows()));
+      left_along_k ? 2 : 1, std::gcd(tiles.run, left_along_k ? tiles.depth : tiles.tile_rows()));
   const int64_t right_run = right.take_steps(right_along_k ? 1 : 2, tiles.run);
   // A CPU keeps its sums in memory anyway, so it is spared a program for the shortest depths.
   const int levels =

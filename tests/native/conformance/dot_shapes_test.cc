@@ -83,6 +83,8 @@ TEST(DotShapes, FewColumns) {
                  {2, 67, 37, 7, false, true}});
 }
 
+TEST(DotShapes, TransposedAcrossSeveralTiles) { hold_products({{1, 150, 35, 140, true, true}}); }
+
 TEST(DotShapes, DeepWithFewOutputs) {
   hold_products({{2, 2, 4400, 3},
                  {1, 1, 8500, 1},
