@@ -56,7 +56,10 @@ def launches(workload: str, steps: int) -> float:
         return int(launched.count)
 
     train(steps)
-    return (count(2 * steps) - count(steps)) / steps
+    extra = count(2 * steps) - count(steps)
+    if extra <= 0:
+        sys.exit("No step ran on an OpenCL device; see `samebits doctor`.")
+    return extra / steps
 
 
 REQUESTS: dict[str, Callable[..., Any]] = {
