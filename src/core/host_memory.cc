@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <list>
 #include <mutex>
@@ -91,15 +92,22 @@ KeptBlocks& kept_blocks() {
 
 void* allocate_on_host(int64_t bytes) {
   constexpr int64_t kRoom = kAlignment + sizeof(Header);
+  // Tensors that are read side by side should not all start on the same cache set.
+  constexpr int64_t kStaggers = 16;
+  constexpr int64_t kStagger = 13 * kAlignment;
+  static std::atomic<uint32_t> turn = 0;
+  int64_t skipped = 0;
   Header header{};
   if (bytes < kSmallestKeptBlock) {
     header.start = std::malloc(bytes + kRoom);
   } else if (bytes < INT64_MAX / 4) {
-    header = kept_blocks().take(round_up(bytes + kRoom, kSmallestKeptBlock / 4));
+    header =
+        kept_blocks().take(round_up(bytes + kRoom + kStaggers * kStagger, kSmallestKeptBlock / 4));
+    skipped = turn++ % kStaggers * kStagger;
   }
   if (header.start == nullptr)
     fail(Code::kResourceExhausted, "no room for ", bytes, " bytes on the host");
-  std::byte* memory = static_cast<std::byte*>(header.start) + sizeof(Header);
+  std::byte* memory = static_cast<std::byte*>(header.start) + sizeof(Header) + skipped;
   memory += -reinterpret_cast<uintptr_t>(memory) % kAlignment;
   reinterpret_cast<Header*>(memory)[-1] = header;
   return memory;

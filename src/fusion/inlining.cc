@@ -12,6 +12,29 @@ constexpr int kMostNodesBeforeDot = 3;
 // A slice, transpose, broadcast or fill.
 bool only_moves(const Expression& e) { return e.nodes().size() == 1; }
 
+// Whether computing it again costs less than the memory that it would pass through.
+bool is_cheap(const Expression& e) {
+  constexpr int kMostCalls = 4;
+  const int64_t count = element_count(e.shape());
+  int calls = 0;
+  int large_loads = 0;
+  for (const Node& node : e.nodes()) {
+    if (node.kind == NodeKind::kCall &&
+        (node.function == Function::kDivide || node.function >= Function::kSquareRoot))
+      return false;
+    calls += node.arity > 0 ? 1 : 0;
+    if (node.kind != NodeKind::kLoad) continue;
+    const View& view = e.views()[node.view()];
+    int64_t elements = 1;
+    for (int axis = 0; axis < view.rank(); ++axis)
+      elements *= view.strides[axis] == 0 ? 1 : view.shape[axis];
+    large_loads += elements == count ? 1 : 0;
+    if (elements == count && size_of(view.dtype) > size_of(e.views()[e.stores()[0].view].dtype))
+      return false;
+  }
+  return calls <= kMostCalls && large_loads == 1;
+}
+
 bool has_dense_runs(const View& view) {
   for (int axis = view.rank() - 1; axis >= 0; --axis) {
     if (view.shape[axis] > 1) return view.strides[axis] == 1;
@@ -21,7 +44,8 @@ bool has_dense_runs(const View& view) {
 
 class Inliner {
  public:
-  // Either moves are inlined into all their readers, or computations into their only one.
+  // Either moves are inlined into all their readers, or computations into their only one
+  // and cheap ones into all.
   Inliner(Program& program, const Target& target, bool takes_moves)
       : program_(program),
         target_(target),
@@ -32,6 +56,10 @@ class Inliner {
         Uses& uses = uses_[access.buffer];
         ++(access.writes ? uses.writes : uses.reads);
         if (access.writes) uses.last_writer = i;
+        const Step::Kind kind = program.steps[i].kind;
+        if (!access.is_positional || kind == Step::Kind::kDot ||
+            kind == Step::Kind::kWindowedReduce)
+          uses.must_be_stored = true;
       }
     }
   }
@@ -57,6 +85,7 @@ class Inliner {
     int reads = 0;
     int writes = 0;
     int last_writer = -1;
+    bool must_be_stored = false;
   };
 
   // The expression that may stand in for the load, or null.
@@ -78,9 +107,9 @@ class Inliner {
       }
     }
     if (takes_moves_) return only_moves(e) ? &e : nullptr;
-    const bool is_only_use =
-        uses_[buffer].reads == 1 && program_.buffers[buffer].kind == Buffer::Kind::kTemporary;
-    return is_only_use && load.count() <= element_count(e.shape()) && has_dense_runs(load)
+    const bool may_go = uses_[buffer].reads == 1 || (!uses_[buffer].must_be_stored && is_cheap(e));
+    const bool is_no_more_work = load.count() <= element_count(e.shape()) && has_dense_runs(load);
+    return may_go && is_no_more_work && program_.buffers[buffer].kind == Buffer::Kind::kTemporary
                ? &e
                : nullptr;
   }

@@ -54,7 +54,7 @@ int64_t first_gap(const std::vector<Placed>& others, Life life, int64_t bytes) {
 }  // namespace
 
 MemoryLayout::MemoryLayout(const Program& program)
-    : places(program.buffers.size()), in_place(program.buffers.size()) {
+    : places(program.buffers.size()), donors(program.buffers.size(), -1) {
   const std::vector<Buffer>& buffers = program.buffers;
   std::vector<Life> lives(buffers.size());
   for (int step = 0; step < std::ssize(program.steps); ++step) {
@@ -69,16 +69,25 @@ MemoryLayout::MemoryLayout(const Program& program)
            (lives[old].last < step ||
             (lives[old].last == step && may_overwrite(program.steps[step], old, fresh)));
   };
+  std::vector<bool> is_overwritten(buffers.size());
   for (int buffer = 0; buffer < std::ssize(buffers); ++buffer) {
-    in_place[buffer] =
-        buffers[buffer].replaces >= 0 && may_follow(buffers[buffer].replaces, buffer);
+    const int replaced = buffers[buffer].replaces;
+    if (buffers[buffer].kind != Buffer::Kind::kOutput) continue;
+    if (replaced >= 0 && may_follow(replaced, buffer)) donors[buffer] = replaced;
+    for (const Access& read : accesses_of(program.steps[lives[buffer].first])) {
+      if (donors[buffer] >= 0 || !buffers[read.buffer].is_spare || is_overwritten[read.buffer] ||
+          !may_follow(read.buffer, buffer)) {
+        continue;
+      }
+      donors[buffer] = read.buffer;
+      is_overwritten[read.buffer] = true;
+    }
   }
 
   // A chain of temporaries that overwrite each other is placed as one, under its first's number.
   std::vector<int> heads(buffers.size(), -1);
   std::vector<int> chains;
   std::vector<Life> chain_lives = lives;
-  std::vector<bool> is_overwritten(buffers.size());
   for (const Step& step : program.steps) {
     const auto accesses = accesses_of(step);
     for (const Access& write : accesses) {

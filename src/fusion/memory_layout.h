@@ -18,8 +18,8 @@ struct MemoryLayout {
   };
 
   std::vector<int64_t> arena_bytes;
-  std::vector<Place> places;   // Of each temporary that is used.
-  std::vector<bool> in_place;  // Whether each output may have the memory that it `replaces`.
+  std::vector<Place> places;  // Of each temporary that is used.
+  std::vector<int> donors;    // The input whose memory each output may have, or -1.
 };
 
 }  // namespace samebits::fusion

@@ -28,8 +28,8 @@ class Plan {
   const std::vector<Step>& steps() const { return program_.steps; }
   // The blocks of scratch memory that a run needs.
   const std::vector<int64_t>& arena_bytes() const { return layout_.arena_bytes; }
-  // Whether an output may be given the memory of the input that it replaces.
-  bool may_overwrite(int buffer) const { return layout_.in_place[buffer]; }
+  // The input whose memory an output may be given, or -1.
+  int donor_of(int output) const { return layout_.donors[output]; }
 
   // `addresses` has an entry for each buffer, and the caller sets those of inputs and outputs.
   void run(Backend& backend, std::span<void*> addresses, std::span<void* const> arenas) const;

@@ -29,8 +29,10 @@ struct Buffer {
   Kind kind = Kind::kTemporary;
   int64_t bytes = 0;
   std::vector<std::byte> contents = {};  // Of a constant.
-  // For an output, an input of its size that the caller has no more use for.
+  // For an output, the input that it is the next value of.
   int replaces = -1;
+  // Whether any output may overwrite this input.
+  bool is_spare = false;
 };
 
 struct Step {

@@ -36,10 +36,20 @@ SAMEBITS_INLINE F scale_by(F x, BitsOf<F> doublings) {
   return choose(signed_less(Bits(254), exponent), infinity_of<F>(), scaled);
 }
 
+// Within this of zero, an exponential is a normal number.
+inline constexpr float kTameExponent = 87;
+
+// For an exponent within kTameExponent of zero.
+template <Real F>
+SAMEBITS_INLINE F tame_exponential(const Growth<F>& growth) {
+  return from_bits(to_bits(F(1) + (growth.head + growth.tail)) + (growth.doublings << 23));
+}
+
 // exp(high + low), for |low| <= ulp(high). The caller deals with NaN.
 template <Real F>
 SAMEBITS_INLINE F exponential_of_sum(F high, F low) {
   const Growth<F> growth = split_growth(high, low);
+  if (!any_lane(!(absolute(high) < F(kTameExponent)))) return tame_exponential(growth);
   const F result = scale_by(F(1) + (growth.head + growth.tail), growth.doublings);
   return choose(F(90) < high, infinity_of<F>(), choose(high < F(-90), F(0), result));
 }
@@ -60,6 +70,8 @@ SAMEBITS_INLINE F exponential_minus_one(F operand) {
 // Within 0.85 ulp.
 template <Real F>
 SAMEBITS_INLINE F exponential(F x) {
+  // A subnormal gives 1, flushed or not.
+  if (!any_lane(!(absolute(x) < F(kTameExponent)))) return exponential_of_sum(x, F(0));
   return choose(is_nan(x), nan_of<F>(), exponential_of_sum(flush(x), F(0)));
 }
 
@@ -104,6 +116,9 @@ SAMEBITS_INLINE F with_special_logarithms(F x, F result) {
 // Within 0.83 ulp.
 template <Real F>
 SAMEBITS_INLINE F logarithm(F x) {
+  const BitsOf<F> tiny(Format<F>::kTiny);
+  // A positive normal number stays at or above twice that; any other wraps round or starts below.
+  if (!any_lane(signed_less(to_bits(x) + tiny, tiny + tiny))) return logarithm_of_normal(x);
   return with_special_logarithms(flush(x), logarithm_of_normal(flush(x)));
 }
 
@@ -165,10 +180,11 @@ SAMEBITS_INLINE F power(F base, F exponent) {
 
 // Within 2.41 ulp.
 template <Real F>
-SAMEBITS_INLINE F sigmoid(F operand) {
-  const F x = flush(operand);
+SAMEBITS_INLINE F sigmoid(F x) {
+  // A subnormal gives one half, flushed or not.
   const F decay = exponential_of_sum(negate(absolute(x)), F(0));
-  return choose(is_nan(x), nan_of<F>(), quotient(choose(x < F(0), decay, F(1)), F(1) + decay));
+  const F result = quotient(choose(x < F(0), decay, F(1)), F(1) + decay);
+  return choose(x == x, result, nan_of<F>());
 }
 
 // log(1 + exp(x)), within 1.62 ulp.

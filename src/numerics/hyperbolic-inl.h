@@ -3,13 +3,17 @@
 // Within 1.31 ulp.
 template <Real F>
 SAMEBITS_INLINE F hyperbolic_tangent(F x) {
-  const F size = absolute(flush(x));
+  const F size = absolute(x);
   const F square = size * size;
   const F series = polynomial(square, -0x1.555534p-2F, 0x1.11076p-3F, -0x1.b8433cp-5F,
                               0x1.525072p-6F, -0x1.769138p-8F);
-  const F near_zero = fused(square * series, size, size);
-  const F far = F(1) - quotient(F(2), exponential_of_sum(size + size, F(0)) + F(1));
-  return choose(is_nan(x), nan_of<F>(), with_sign_of(choose(size < F(0.625F), near_zero, far), x));
+  const F near_zero = settled(fused(square * series, size, size));
+  // From 10 on, the result is 1.
+  const F bounded = choose(size < F(10), size, F(10));
+  const F far =
+      F(1) - quotient(F(2), tame_exponential(split_growth(bounded + bounded, F(0))) + F(1));
+  const F result = from_bits(to_bits(choose(size < F(0.625F), near_zero, far)) | sign_bit(x));
+  return choose(x == x, result, nan_of<F>());
 }
 
 // exp(x) / 2 for x >= 0, which stays finite a little longer than exp(x) does.

@@ -52,6 +52,12 @@ SAMEBITS_INLINE F flush(F x) {
   return zero_below(x, Format<F>::kTiny);
 }
 
+// Rule 3, on what a bare operation gave. Where the processor is known to flush, that is nothing.
+template <Real F>
+SAMEBITS_INLINE F settled(F x) {
+  return flush(x);
+}
+
 // Rule 4. x86 and Arm flush differently just under the smallest normal number; taking that number
 // along hides the difference.
 template <Real F>

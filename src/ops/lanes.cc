@@ -35,7 +35,9 @@ Lanes::Lanes(Backend& backend, const View& source, int fastest, const Dims& befo
   Dims order = axis_range(0, shape.size() - 1);
   order.insert(fastest, shape.size() - 1);
   view_ = whole.permuted(order);
-  convert_storage(backend, source, view_.inside(before, source.shape));
+  const int last = shape.size() - 1;
+  convert_storage(backend, source.moved(fastest, last),
+                  view_.inside(before, source.shape).moved(fastest, last));
 }
 
 }  // namespace samebits::ops

@@ -6,32 +6,35 @@
 namespace samebits::ops {
 namespace {
 
-// The maximum and the sum of each row, kept in float32 whatever the logits are stored as.
+// The maximum, the exponentials and their sum for each row, kept in float32 whatever the logits are
+// stored as.
 class Rows {
  public:
   Rows(Backend& backend, const View& logits)
       : logits_(logits),
         axes_{logits.rank() - 1},
         peak_(backend, compute_type(logits.dtype), collapse_axes(logits.shape, axes_)),
-        total_(backend, peak_.view().dtype, peak_.view().shape) {
+        total_(backend, peak_.view().dtype, peak_.view().shape),
+        weights_(backend, peak_.view().dtype, logits.shape) {
     reduce(backend, Function::kMaximum, logits, axes_, peak_.view());
     Expression terms(logits.shape);
-    terms.yield(unary<Function::kExp>(shifted(terms)));
+    const Value weight = unary<Function::kExp>(shifted(terms));
+    terms.store(weights_.view(), weight);
+    terms.yield(weight);
     backend.reduce({Function::kAdd, axes_, terms, Expression::writing(total_.view())});
   }
 
   const Dims& axes() const { return axes_; }
   Value shifted(Expression& e) const { return e.load(logits_) - e.load(peak_.view()); }
   Value log_total(Expression& e) const { return unary<Function::kLog>(e.load(total_.view())); }
-  Value probability(Expression& e) const {
-    return unary<Function::kExp>(shifted(e)) / e.load(total_.view());
-  }
+  Value probability(Expression& e) const { return e.load(weights_.view()) / e.load(total_.view()); }
 
  private:
   const View& logits_;
   const Dims axes_;
   const Array peak_;
   const Array total_;
+  const Array weights_;
 };
 
 Value is_label(Expression& e, Value label) { return equal(label, e.coordinate(label.type, 1)); }

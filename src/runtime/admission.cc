@@ -21,9 +21,12 @@ std::string one_line(std::string message) {
 
 Admission judge(const opencl::DeviceInfo& device, opencl::Options options) {
   options.software_divide = options.software_divide || !device.claims_exact_divide;
-  auto backend = std::make_unique<opencl::OpenClBackend>(device, options);
-  const std::optional<std::string> mismatch = self_test(*backend);
-  if (!mismatch) return {std::move(backend), options.software_divide, ""};
+  opencl::DeviceInfo smaller = device;
+  smaller.compute_units = kSelfTestUnits;
+  const std::optional<std::string> mismatch =
+      self_test(*std::make_unique<opencl::OpenClBackend>(smaller, options));
+  if (!mismatch)
+    return {std::make_unique<opencl::OpenClBackend>(device, options), options.software_divide, ""};
   if (options.software_divide) return {nullptr, false, *mismatch};
   options.software_divide = true;
   return judge(device, options);

@@ -79,21 +79,23 @@ Outcomes probe_sum(Workspace& space, int axis) {
 }
 
 // The batch has ordinary factors, then factors whose products underflow, then anything.
-Outcomes probe_dot(Workspace& space, int64_t batches, int64_t size, int64_t depth) {
+Outcomes probe_dot(Workspace& space, int64_t batches, int64_t rows, int64_t depth,
+                   int64_t columns) {
   Sampler sampler(3);
   const auto operand = [&](const Dims& shape) {
+    const int64_t count = shape[1] * shape[2];
     Bits bits;
     for (int64_t batch = 0; batch < batches; ++batch) {
-      const Bits matrix = batch % 3 == 0   ? sampler.moderate(kFloat, size * depth)
-                          : batch % 3 == 1 ? sampler.moderate(kFloat, size * depth, -68, -61)
-                                           : sampler.anything(kFloat, size * depth);
+      const Bits matrix = batch % 3 == 0   ? sampler.moderate(kFloat, count)
+                          : batch % 3 == 1 ? sampler.moderate(kFloat, count, -68, -61)
+                                           : sampler.anything(kFloat, count);
       bits.insert(bits.end(), matrix.begin(), matrix.end());
     }
     return Expression::reading(space.put(kFloat, shape, bits));
   };
-  const Expression left = operand({batches, size, depth});
-  const Expression right = operand({batches, depth, size});
-  const View output = space.make(kFloat, {batches, size, size});
+  const Expression left = operand({batches, rows, depth});
+  const Expression right = operand({batches, depth, columns});
+  const View output = space.make(kFloat, {batches, rows, columns});
   space.backend().dot({left, right, Expression::writing(output)});
   return {{"dot", output, [=](int64_t i) {
              return text("element ", coordinates_of(i, output.shape), " of a product of depth ",
@@ -144,10 +146,13 @@ std::optional<std::string> self_test(Backend& backend) {
       [](Workspace& space) { return probe_elementwise(space, DType::kInt64, 0); },
       [](Workspace& space) { return probe_sum(space, 0); },
       [](Workspace& space) { return probe_sum(space, 1); },
-      // Shallow, deep and tiny products take different kernels on a GPU.
-      [](Workspace& space) { return probe_dot(space, 66, 33, 3); },
-      [](Workspace& space) { return probe_dot(space, 2, 5, 4500); },
-      [](Workspace& space) { return probe_dot(space, 3, 2, 300); },
+      // Large, small and thin tiles, a depth that is cut and one that is not, and no tiles at all.
+      [](Workspace& space) { return probe_dot(space, 6, 33, 3, 33); },
+      [](Workspace& space) { return probe_dot(space, 2, 5, 4500, 5); },
+      [](Workspace& space) { return probe_dot(space, 4 * kSelfTestUnits, 5, 4500, 5); },
+      [](Workspace& space) { return probe_dot(space, 3, 2, 20, 70); },
+      [](Workspace& space) { return probe_dot(space, 3, 70, 20, 2); },
+      [](Workspace& space) { return probe_dot(space, 3, 2, 300, 2); },
       probe_random,
       probe_moves,
       probe_orders,

@@ -9,6 +9,10 @@
 
 namespace samebits {
 
+// A GPU picks its kernels by its size. Told that it has so many compute units, it shows them all on
+// the self-test's small problems.
+inline constexpr int64_t kSelfTestUnits = 4;
+
 // The first mismatch, with its primitive, input and both results; or nothing.
 std::optional<std::string> self_test(Backend& backend);
 

@@ -247,20 +247,22 @@ int symmetry_of(const Bound& bound) {
   return std::abs(ratio) == 1 ? static_cast<int>(ratio) : 0;
 }
 
-// Runs the fastest SIMD kernel on every x, with the flush mode off and on, and returns the worst
-// error. `second` chooses the other operand. Under a symmetry, -x must mirror the bits of x.
+// Runs the fastest SIMD kernel on every x, and returns the worst error. `second` chooses the other
+// operand. Under a symmetry, -x must mirror the bits of x. The kernel runs with the flush mode on,
+// and the reference, without it, must agree on one x in 16.
 template <class Second, class Exact>
 double worst_error(Function function, int symmetry, const Second& second, const Exact& exact) {
   constexpr int64_t kBatch = 1 << 14;
   constexpr uint32_t kSign = 0x80000000;
-  const cpu::TileKernel kernel = cpu::available_kernels().at(0)->call(function, DType::kFloat32);
+  const cpu::TileKernel kernel =
+      cpu::available_kernels().at(0)->call(function, DType::kFloat32, false);
   ThreadPool threads(static_cast<int>(std::thread::hardware_concurrency()));
   std::mutex mutex;
   double worst = 0;
   threads.split(int64_t{1} << 31, kBatch, [&](int64_t first, int64_t last) {
     std::vector<uint32_t> x(2 * kBatch);
     std::vector<uint32_t> y = x;
-    std::array<std::vector<uint32_t>, 2> results = {x, x};
+    std::vector<uint32_t> got = x;
     double error = 0;
     for (; first < last; first += kBatch) {
       Sampler sampler(first);
@@ -268,12 +270,15 @@ double worst_error(Function function, int symmetry, const Second& second, const 
         x[i] = (first + i % kBatch) | (i < kBatch ? 0 : kSign);
         y[i] = second(sampler, x[i]);
       }
-      for (const int flushes : {0, 1}) {
-        const FlushMode mode(flushes != 0);
-        kernel(results[flushes].data(), x.data(), y.data(), nullptr, 2 * kBatch);
+      {
+        const FlushMode mode(true);
+        const std::array<cpu::Source, 3> operands = {{{x.data()}, {y.data()}, {}}};
+        kernel(got.data(), operands.data(), 2 * kBatch);
       }
-      ensure(results[0] == results[1], "the flush mode matters near ", std::hex, first);
-      const std::vector<uint32_t>& got = results[0];
+      for (int64_t i = first / kBatch % 16; i < 2 * kBatch; i += 16) {
+        ensure(got[i] == reference::call_function(function, DType::kFloat32, {x[i], y[i], 0}),
+               "the reference differs at ", std::hex, x[i]);
+      }
       for (int64_t i = 0; i < 2 * kBatch; ++i) {
         if (symmetry != 0 && i >= kBatch) {
           const uint32_t twin = got[i - kBatch];

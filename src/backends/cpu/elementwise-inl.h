@@ -161,39 +161,75 @@ struct Storage {
 
   static constexpr bool kIsWord = kDType == DType::kInt32;
 
-  static void load(void* lanes, const std::byte* from, const Block& block) {
-    const auto [rows, columns, row_stride, stride] = block;
-    if (kIsWord && (stride == 1 || (stride != 0 && row_stride == 1))) {
-      copy_words(lanes, columns, from, block);
+  // Of at least one vector. The last overlaps the one before it.
+  SAMEBITS_INLINE static void move_words(void* to, const void* from, int64_t count,
+                                         int64_t stride) {
+    auto* target = static_cast<float*>(to);
+    const auto* source = static_cast<const float*>(from);
+    const int64_t last = count - kWidth;
+    if (stride == 0) {
+      const FloatVector value = hn::Set(kFloats, *source);
+      for (int64_t i = 0; i < last; i += kWidth) hn::StoreU(value, kFloats, target + i);
+      hn::StoreU(value, kFloats, target + last);
       return;
     }
-    for (int64_t row = 0; row < rows; ++row) {
-      const Stored* __restrict source = reinterpret_cast<const Stored*>(from) + row * row_stride;
-      Wide* __restrict target = static_cast<Wide*>(lanes) + row * columns;
-      if (stride == 1) {
-        for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i]);
-      } else if (stride == 0) {
-        const Wide value = widen(*source);
-        for (int64_t i = 0; i < columns; ++i) target[i] = value;
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < last; i += kWidth)
+      hn::StoreU(hn::LoadU(kFloats, source + i), kFloats, target + i);
+    hn::StoreU(hn::LoadU(kFloats, source + last), kFloats, target + last);
+  }
+
+  SAMEBITS_INLINE static void load_row(Wide* __restrict target, const Stored* __restrict source,
+                                       int64_t columns, int64_t stride) {
+    if (kIsWord && columns >= kWidth && (stride == 0 || stride == 1)) {
+      move_words(target, source, columns, stride);
+    } else if (stride == 1) {
+      for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i]);
+    } else {
+      for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i * stride]);
+    }
+  }
+
+  SAMEBITS_INLINE static void store_row(Stored* __restrict target, const Wide* __restrict source,
+                                        int64_t columns, int64_t stride) {
+    if (kIsWord && columns >= kWidth && stride == 1) {
+      move_words(target, source, columns, 1);
+    } else if (stride == 1) {
+      for (int64_t i = 0; i < columns; ++i) target[i] = narrow(source[i]);
+    } else {
+      for (int64_t i = 0; i < columns; ++i) target[i * stride] = narrow(source[i]);
+    }
+  }
+
+  static void load_rows(void* lanes, const std::byte* from, const Rows& rows) {
+    const auto [offsets, count, columns, stride] = rows;
+    for (int64_t row = 0; row < count; ++row) {
+      Wide* target = static_cast<Wide*>(lanes) + row * columns;
+      const Stored* source = reinterpret_cast<const Stored*>(from) + offsets[row];
+      if (!kIsWord && stride == 0) {
+        std::fill_n(target, columns, widen(*source));
       } else {
-        for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i * stride]);
+        load_row(target, source, columns, stride);
       }
     }
   }
 
-  static void store(std::byte* to, const void* lanes, const Block& block) {
-    const auto [rows, columns, row_stride, stride] = block;
-    if (kIsWord && stride == 1) {
-      copy_words(to, row_stride, lanes, {rows, columns, columns, 1});
-      return;
+  static void store_rows(std::byte* to, const void* lanes, const Rows& rows) {
+    const auto [offsets, count, columns, stride] = rows;
+    for (int64_t row = 0; row < count; ++row) {
+      store_row(reinterpret_cast<Stored*>(to) + offsets[row],
+                static_cast<const Wide*>(lanes) + row * columns, columns, stride);
     }
-    for (int64_t row = 0; row < rows; ++row) {
-      const Wide* __restrict source = static_cast<const Wide*>(lanes) + row * columns;
-      Stored* __restrict target = reinterpret_cast<Stored*>(to) + row * row_stride;
-      if (stride == 1) {
-        for (int64_t i = 0; i < columns; ++i) target[i] = narrow(source[i]);
-      } else {
-        for (int64_t i = 0; i < columns; ++i) target[i * stride] = narrow(source[i]);
+  }
+
+  static void count_rows(void* lanes, int64_t start, const Rows& rows) {
+    if constexpr (std::integral<Wide>) {
+      using Index = std::make_unsigned_t<Wide>;
+      const auto [offsets, count, columns, stride] = rows;
+      auto* out = static_cast<Index*>(lanes);
+      for (int64_t row = 0; row < count; ++row, out += columns) {
+        auto index = static_cast<Index>(start + offsets[row]);
+        for (int64_t i = 0; i < columns; ++i, index += static_cast<Index>(stride)) out[i] = index;
       }
     }
   }
@@ -205,7 +241,7 @@ struct Storage {
     }
   }
 
-  static constexpr StorageKernels kKernels = {load, store, lookup};
+  static constexpr StorageKernels kKernels = {load_rows, store_rows, count_rows, lookup};
 };
 
 inline StorageKernels storage_kernels(DType dtype) {

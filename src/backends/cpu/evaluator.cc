@@ -1,7 +1,7 @@
 #include "backends/cpu/evaluator.h"
 
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 
 #include "core/storage.h"
 
@@ -11,49 +11,17 @@ namespace {
 // From this length on, rows are worth a tile each, in which strided views need no copy.
 constexpr int64_t kLongRow = 192;
 
-// Calls visit(offset, block, done) on the pieces of `count` positions from `at` on. `done` counts
-// the positions before the piece.
-template <class Visit>
-void for_each_block(const Dims& shape, const Dims& strides, Dims at, int64_t count,
-                    const Visit& visit) {
-  const int last = shape.size() - 1;
-  for (int64_t done = 0; done < count;) {
-    Block block{1, std::min(shape[last] - at[last], count - done), 0, strides[last]};
-    int axis = last;
-    if (last > 0 && block.columns == shape[last]) {
-      axis = last - 1;
-      block.rows = shape[axis] - at[axis];
-      if (block.rows * block.columns > count - done) block.rows = (count - done) / block.columns;
-      block.row_stride = strides[axis];
-    }
-    visit(offset_at(strides, at), block, done);
-    done += block.rows * block.columns;
-    at[axis] += axis == last ? block.columns : block.rows;
-    for (; axis > 0 && at[axis] == shape[axis]; --axis) {
-      at[axis] = 0;
-      ++at[axis - 1];
-    }
-  }
-}
-
-template <class Integer>
-void fill_indices(std::byte* lanes, int64_t start, const Block& block) {
-  auto* out = reinterpret_cast<Integer*>(lanes);
-  for (int64_t row = 0; row < block.rows; ++row, out += block.columns) {
-    const int64_t first = start + row * block.row_stride;
-    if (block.column_stride == 0) {
-      std::fill_n(out, block.columns, static_cast<Integer>(first));
-      continue;
-    }
-    for (int64_t i = 0; i < block.columns; ++i) {
-      out[i] = static_cast<Integer>(first + i * block.column_stride);
-    }
-  }
-}
-
 void repeat(const Kernels& kernels, void* lanes, DType type, const void* lane, int64_t count) {
-  kernels.storage(carrier_type(lane_size(type)))
-      .load(lanes, static_cast<const std::byte*>(lane), {1, count, 0, 0});
+  kernels.storage(carrier_type(lane_size(type))).load(lanes, lane, count, 0);
+}
+
+// Moves `at` on by `steps` of loop `axis`, which do not pass that loop's end.
+void advance(Dims& at, const Dims& shape, int axis, int64_t steps) {
+  at[axis] += steps;
+  for (; axis > 0 && at[axis] == shape[axis]; --axis) {
+    at[axis] = 0;
+    ++at[axis - 1];
+  }
 }
 
 // Whether the node gives the same for every NaN among its operands.
@@ -78,19 +46,29 @@ int64_t cost_of(const Expression& expression) {
   return cost;
 }
 
+Tiling::Tiling(const Layout& layout) : loop(layout.rank() - 1), unit(1) {
+  if (layout.shape[loop] >= kLongRow) return;
+  for (; loop > 0 && unit * layout.shape[loop] <= kTile; --loop) unit *= layout.shape[loop];
+}
+
 Evaluator::Evaluator(const Kernels& kernels, const Expression& expression, const Layout& layout,
                      bool any_nan)
-    : kernels_(kernels), expression_(expression), layout_(layout) {
-  for (int view = 0; view < expression.views().size(); ++view) {
-    if (layout.is_contiguous(view)) {
-      access_.push_back(Access::kDense);
-    } else if (layout.is_uniform(view)) {
-      access_.push_back(Access::kUniform);
-    } else {
-      const bool repeats = layout.is_uniform(view, 0, layout.rank() - 1);
-      access_.push_back(repeats ? Access::kPeriodic : Access::kStrided);
-      needs_coordinates_ = true;
+    : kernels_(kernels), expression_(expression), layout_(layout), tiling_(layout) {
+  for (int i = 0; i < expression.views().size(); ++i) {
+    const View& view = expression.views()[i];
+    Access access = Access::kDense;
+    if (!layout.is_contiguous(i)) {
+      const bool repeats = layout.is_uniform(i, 0, tiling_.loop + 1);
+      access = layout.is_uniform(i) ? Access::kUniform
+                                    : (repeats ? Access::kPeriodic : Access::kStrided);
     }
+    needs_coordinates_ = needs_coordinates_ || access >= Access::kPeriodic;
+    memories_.push_back({access, size_of(view.dtype) == lane_size(view.dtype),
+                         static_cast<int>(size_of(view.dtype)),
+                         view.base == nullptr ? nullptr : view.address(), layout.strides[i].begin(),
+                         kernels.storage(view.dtype),
+                         layout.is_contiguous(i, tiling_.loop, layout.rank()),
+                         layout.is_uniform(i, tiling_.loop, layout.rank())});
   }
   find_uses(any_nan);
   plan_stores();
@@ -109,7 +87,7 @@ void Evaluator::find_uses(bool any_nan) {
     if (node.kind == NodeKind::kCheck) step.origin = steps_[node.operands[1]].origin;
     if (node.kind == NodeKind::kResult) result_bytes_ = lane_size(node.type);
     if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {
-      step.is_uniform = access_[node.view()] == Access::kUniform;
+      step.is_uniform = memories_[node.view()].access == Access::kUniform;
     } else if (node.kind != NodeKind::kResult && node.kind != NodeKind::kCheck) {
       step.is_uniform = std::all_of(node.operands.begin(), node.operands.begin() + node.arity,
                                     [&](int j) { return steps_[steps_[j].origin].is_uniform; });
@@ -142,7 +120,6 @@ void Evaluator::find_uses(bool any_nan) {
 // Stores must seem to follow all loads, and a load may be of the memory that a store writes.
 void Evaluator::plan_stores() {
   const auto& nodes = expression_.nodes();
-  const auto& views = expression_.views();
   SmallVector<int, 16> loads;
   for (int i = 0; i < nodes.size(); ++i) {
     if (nodes[i].kind != NodeKind::kLoad) continue;
@@ -151,10 +128,10 @@ void Evaluator::plan_stores() {
   }
   for (const Store& store : expression_.stores()) {
     const int origin = steps_[store.node].origin;
-    const std::byte* address = views[store.view].address();
+    const std::byte* address = memories_[store.view].address;
     bool may_go_early = steps_[origin].kernel != nullptr && !steps_[origin].is_uniform;
     for (const int load : loads) {
-      if (views[nodes[load].view()].address() != address) continue;
+      if (memories_[nodes[load].view()].address != address) continue;
       if (steps_[load].last_use == nodes.size()) steps_[load].borrows = false;
       if (steps_[load].last_use > origin) may_go_early = false;
     }
@@ -171,7 +148,8 @@ void Evaluator::assign_registers() {
   const auto is_kept = [&](int i) {
     const Node& node = nodes[i];
     if (node.kind != NodeKind::kLoad && node.kind != NodeKind::kIndex) return steps_[i].is_uniform;
-    return access_[node.view()] == Access::kPeriodic || layout_.strides[node.view()].back() == 0;
+    return memories_[node.view()].access == Access::kPeriodic ||
+           layout_.strides[node.view()].back() == 0;
   };
   for (int i = 0; i < nodes.size(); ++i) {
     Step& step = steps_[i];
@@ -201,62 +179,102 @@ void Evaluator::assign_registers() {
   registers_ = (more_lines_.empty() ? lines_ : more_lines_.data())->bytes;
 }
 
-std::byte* Evaluator::lanes_in(int index, const Position& position) const {
-  const View& view = expression_.views()[index];
-  if (size_of(view.dtype) != lane_size(view.dtype)) return nullptr;
-  if (access_[index] == Access::kDense) return view.address(position.first);
-  const Dims& strides = layout_.strides[index];
-  return position.is_one_row && strides.back() == 1 ? view.address(offset_at(strides, position.at))
-                                                    : nullptr;
+int64_t Evaluator::offset_in(const Memory& memory) const {
+  if (memory.access == Access::kDense) return position_.first;
+  int64_t offset = 0;
+  for (int axis = 0; axis < position_.at.size(); ++axis)
+    offset += memory.strides[axis] * position_.at[axis];
+  return offset;
 }
 
-void Evaluator::read(const Node& node, Step& step, const Position& position) {
-  if (step.borrows) {
-    if (const std::byte* lanes = lanes_in(node.view(), position)) {
-      step.value = {lanes};
-      return;
-    }
+std::byte* Evaluator::lanes_in(const Memory& memory) const {
+  const bool is_in_order = memory.access == Access::kDense ||
+                           (position_.is_one_row && memory.strides[layout_.rank() - 1] == 1) ||
+                           (position_.is_whole_tile && memory.is_dense_in_tile);
+  return memory.holds_lanes && is_in_order
+             ? memory.address + offset_in(memory) * memory.element_bytes
+             : nullptr;
+}
+
+template <class Visit>
+void Evaluator::for_each_piece(Memory& memory, const Visit& visit) {
+  const Dims& shape = layout_.shape;
+  const int last = shape.size() - 1;
+  const int64_t zero = 0;
+  if (memory.access <= Access::kDense || position_.is_one_row) {
+    const int64_t stride = memory.access == Access::kDense ? 1 : memory.strides[last];
+    visit(offset_in(memory), {&zero, 1, position_.count, stride}, 0);
+    return;
   }
-  const View& view = expression_.views()[node.view()];
+  const auto offset_of = [&](const Dims& at) {
+    return std::inner_product(at.begin(), at.end(), memory.strides, int64_t{0});
+  };
+  if (position_.is_whole_tile) {
+    if (memory.rows < 0) {
+      memory.rows = static_cast<int>(row_offsets_.size());
+      Dims at(shape.size(), 0);
+      const int64_t steps = std::min(kTile / tiling_.unit, shape[tiling_.loop]);
+      for (int64_t row = steps * tiling_.unit / shape[last]; row > 0; --row) {
+        row_offsets_.push_back(offset_of(at));
+        advance(at, shape, last - 1, 1);
+      }
+    }
+    visit(offset_in(memory),
+          {&row_offsets_[memory.rows], position_.count / shape[last], shape[last],
+           memory.strides[last]},
+          0);
+    return;
+  }
+  Dims at = position_.at;
+  for (int64_t done = 0, count = 0; done < position_.count; done += count) {
+    count = std::min(shape[last] - at[last], position_.count - done);
+    visit(offset_of(at), {&zero, 1, count, memory.strides[last]}, done);
+    advance(at, shape, last, count);
+  }
+}
+
+void Evaluator::read(const Node& node, Step& step) {
+  Memory& memory = memories_[node.view()];
+  if (const std::byte* lanes = step.borrows ? lanes_in(memory) : nullptr) {
+    step.value = {lanes};
+    return;
+  }
   std::byte* lanes = registers_ + step.offset;
-  const auto read_block = [&](int64_t offset, const Block& block, int64_t done) {
+  const auto read_rows = [&](int64_t offset, const Rows& rows, int64_t done) {
     std::byte* to = lanes + done * lane_size(node.type);
     if (node.kind == NodeKind::kLoad) {
-      kernels_.storage(view.dtype).load(to, view.address(offset), block);
-    } else if (node.type == DType::kInt32) {
-      fill_indices<int32_t>(to, view.offset + offset, block);
+      memory.storage.load_rows(to, memory.address + offset * memory.element_bytes, rows);
     } else {
-      fill_indices<int64_t>(to, view.offset + offset, block);
+      memory.storage.count_rows(to, expression_.views()[node.view()].offset + offset, rows);
     }
   };
-  const Access access = access_[node.view()];
-  const Dims& strides = layout_.strides[node.view()];
   step.value = {lanes};
-  if (access == Access::kDense) {
-    read_block(position.first, {1, position.count, 0, 1}, 0);
-  } else if (access == Access::kUniform || (position.is_one_row && strides.back() == 0)) {
-    read_block(offset_at(strides, position.at), {1, kStep, 0, 0}, 0);
+  const bool repeats = memory.access == Access::kPeriodic && position_.is_whole_tile;
+  if (memory.access == Access::kUniform ||
+      (position_.is_one_row && memory.strides[layout_.rank() - 1] == 0) ||
+      (position_.is_whole_tile && memory.is_uniform_in_tile)) {
+    const int64_t zero = 0;
+    read_rows(offset_in(memory), {&zero, 1, kStep, 0}, 0);
     step.value.advance = 0;
-  } else if (step.held_phase != position.at.back() || step.held_count < position.count) {
-    for_each_block(layout_.shape, strides, position.at, position.count, read_block);
-    if (access == Access::kPeriodic) {
-      step.held_phase = position.at.back();
-      step.held_count = position.count;
-    }
+    step.held_count = 0;
+  } else if (!repeats || step.held_count < position_.count) {
+    for_each_piece(memory, read_rows);
+    step.held_count = repeats ? position_.count : 0;
   }
 }
 
-const std::byte* Evaluator::spread(int node, int64_t count) {
+const std::byte* Evaluator::spread(int node) {
   const Source& value = value_of(node);
-  if (value.advance != 0 || count <= kStep) return static_cast<const std::byte*>(value.lanes);
-  repeat(kernels_, registers_, expression_.nodes()[node].type, value.lanes, count);
+  if (value.advance != 0 || position_.count <= kStep)
+    return static_cast<const std::byte*>(value.lanes);
+  repeat(kernels_, registers_, expression_.nodes()[node].type, value.lanes, position_.count);
   return registers_;
 }
 
-void Evaluator::check(const Node& node, int64_t count) const {
+void Evaluator::check(const Node& node) const {
   const Source& valid = value_of(node.operands[0]);
   const auto* flags = static_cast<const int32_t*>(valid.lanes);
-  if (valid.advance == 0) count = 1;
+  const int64_t count = valid.advance == 0 ? 1 : position_.count;
   const int64_t bad = std::find(flags, flags + count, 0) - flags;
   if (bad == count) return;
   const auto integer = [&](int operand) {
@@ -269,46 +287,44 @@ void Evaluator::check(const Node& node, int64_t count) const {
   throw Error(Code::kInvalidArgument, expression_.fault_message()(integer(2), integer(1)));
 }
 
-void Evaluator::write(const Store& store, const Position& position) {
-  const View& view = expression_.views()[store.view];
-  const std::byte* lanes = spread(store.node, position.count);
-  if (lanes == lanes_in(store.view, position)) return;
-  const auto write_block = [&](int64_t offset, const Block& block, int64_t done) {
-    kernels_.storage(view.dtype)
-        .store(view.address(offset), lanes + done * lane_size(view.dtype), block);
-  };
-  if (access_[store.view] == Access::kDense) {
-    write_block(position.first, {1, position.count, 0, 1}, 0);
-  } else if (access_[store.view] == Access::kUniform) {
-    write_block(0, {1, position.count, 0, 0}, 0);
-  } else {
-    for_each_block(layout_.shape, layout_.strides[store.view], position.at, position.count,
-                   write_block);
+void Evaluator::write(const Store& store) {
+  Memory& memory = memories_[store.view];
+  std::byte* target = lanes_in(memory);
+  const Source& value = value_of(store.node);
+  if (value.lanes == target) return;
+  if (value.advance == 0 && target != nullptr) {
+    memory.storage.load(target, value.lanes, position_.count, 0);
+    return;
   }
+  const std::byte* lanes = spread(store.node);
+  const int64_t bytes = lane_size(expression_.nodes()[store.node].type);
+  for_each_piece(memory, [&](int64_t offset, const Rows& rows, int64_t done) {
+    memory.storage.store_rows(memory.address + offset * memory.element_bytes, lanes + done * bytes,
+                              rows);
+  });
 }
 
-void Evaluator::compute(int index, const Position& position, const void* results) {
+void Evaluator::compute(int index, const void* results) {
   const Node& node = expression_.nodes()[index];
   Step& step = steps_[index];
   std::byte* lanes = registers_ + step.offset;
   if (step.kernel != nullptr) {
-    if (std::byte* memory = step.store < 0 ? nullptr : lanes_in(step.store, position))
+    if (std::byte* memory = step.store < 0 ? nullptr : lanes_in(memories_[step.store]))
       lanes = memory;
     const std::array operands = {value_of(node.operands[0]), value_of(node.operands[1]),
                                  value_of(node.operands[2])};
-    step.kernel(lanes, operands.data(), position.count);
+    step.kernel(lanes, operands.data(), position_.count);
     step.value = {lanes};
   } else if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {
-    read(node, step, position);
+    read(node, step);
   } else if (node.kind == NodeKind::kResult) {
     ensure(results != nullptr, "only an output expression has a result");
     step.value = {results};
   } else if (node.kind == NodeKind::kCheck) {
-    check(node, position.count);
+    check(node);
   } else if (node.kind == NodeKind::kLookup) {
-    const View& table = expression_.views()[node.view()];
-    kernels_.storage(table.dtype)
-        .lookup(lanes, table.address(), spread(node.operands[0], position.count), position.count);
+    const Memory& table = memories_[node.view()];
+    table.storage.lookup(lanes, table.address, spread(node.operands[0]), position_.count);
     step.value = {lanes};
   } else {
     repeat(kernels_, lanes, node.type, &node.payload, kStep);
@@ -316,32 +332,49 @@ void Evaluator::compute(int index, const Position& position, const void* results
   }
 }
 
+void Evaluator::move_to(int64_t first, int64_t count) {
+  const bool follows = position_.is_whole_tile && first == position_.first + position_.count;
+  const int64_t steps_before = position_.count / tiling_.unit;
+  position_.first = first;
+  position_.count = count;
+  if (!needs_coordinates_) return;
+  const Dims& shape = layout_.shape;
+  Dims& at = position_.at;
+  if (follows) {
+    advance(at, shape, tiling_.loop, steps_before);
+  } else {
+    at = coordinates_of(first, shape);
+  }
+  position_.is_one_row = at.back() + count <= shape.back();
+  position_.is_whole_tile = (follows || first % tiling_.unit == 0) && count % tiling_.unit == 0 &&
+                            at[tiling_.loop] + count / tiling_.unit <= shape[tiling_.loop];
+}
+
 const void* Evaluator::run(int64_t first, int64_t count, const void* results) {
   if (!has_started_) {
     // Not sooner, since padding must never be read.
     has_started_ = true;
-    const Position anywhere{0, kStep, {}, false};
+    position_.count = kStep;
     for (int i = 0; i < steps_.size(); ++i) {
       if (steps_[i].last_use < 0 || !steps_[i].is_uniform) continue;
-      compute(i, anywhere, nullptr);
+      compute(i, nullptr);
       steps_[i].value.advance = 0;
     }
   }
-  Position position{first, count, {}, false};
-  if (needs_coordinates_) {
-    position.at = coordinates_of(first, layout_.shape);
-    position.is_one_row = position.at.back() + count <= layout_.shape.back();
-  }
-  for (const int index : varying_) compute(index, position, results);
-  for (const Store& store : expression_.stores()) write(store, position);
-  return expression_.yielded() < 0 ? nullptr : spread(expression_.yielded(), count);
+  move_to(first, count);
+  for (const int index : varying_) compute(index, results);
+  for (const Store& store : expression_.stores()) write(store);
+  return expression_.yielded() < 0 ? nullptr : spread(expression_.yielded());
 }
 
 int64_t Evaluator::next_tile(int64_t first, int64_t count) const {
   if (!needs_coordinates_) return std::min(count, kTile);
-  const int64_t row = layout_.shape.back();
-  const int64_t phase = first % row;
-  return std::min({count, kTile, (row < kLongRow ? kTile / row * row : row) - phase});
+  const int64_t unit = tiling_.unit;
+  const int64_t loop = unit * layout_.shape[tiling_.loop];
+  const int64_t phase = first % loop;
+  const int64_t most = std::min({count, kTile, loop - phase});
+  if (phase % unit != 0) return std::min(count, unit - phase % unit);
+  return most < unit ? most : most / unit * unit;
 }
 
 void Evaluator::run_all(int64_t first, int64_t count, const void* results) {

@@ -16,6 +16,15 @@ inline constexpr int64_t kTile = 512;
 // A rough count of simple operations per position.
 int64_t cost_of(const Expression& expression);
 
+// Tiles are whole runs of the innermost loops where those fit, so that a strided view lies the same
+// way in each.
+struct Tiling {
+  explicit Tiling(const Layout& layout);
+
+  int loop;      // A tile takes one or more steps of this loop, and stays within it.
+  int64_t unit;  // The positions in one step.
+};
+
 // One per thread.
 class Evaluator {
  public:
@@ -35,8 +44,20 @@ class Evaluator {
   int64_t next_tile(int64_t first, int64_t count) const;
 
  private:
-  // How a view lies along the positions.
+  // How a view lies along the positions. A periodic one is the same in every whole tile.
   enum class Access : uint8_t { kUniform, kDense, kPeriodic, kStrided };
+
+  struct Memory {
+    Access access;
+    bool holds_lanes;
+    int element_bytes;
+    std::byte* address;
+    const int64_t* strides;
+    StorageKernels storage;
+    bool is_dense_in_tile;
+    bool is_uniform_in_tile;
+    int rows = -1;  // Where the offsets of a tile's rows start in `row_offsets_`.
+  };
 
   struct Step {
     int origin = 0;     // The node whose lanes these are; a bitcast has none of its own.
@@ -47,30 +68,35 @@ class Evaluator {
     bool shows_nan = false;  // Some user can tell one NaN from another.
     bool borrows = false;    // A load may hand on the view's own memory.
     TileKernel kernel = nullptr;
-    // What a periodic load's register holds.
-    int64_t held_phase = -1;
-    int64_t held_count = 0;
+    int64_t held_count = 0;  // Of the lanes that a periodic view has left in the register.
     Source value;
   };
 
   struct Position {
-    int64_t first;
-    int64_t count;
-    Dims at;  // Only if some view is neither uniform nor dense.
-    bool is_one_row;
+    int64_t first = 0;
+    int64_t count = 0;
+    // The rest is known only if some view is neither uniform nor dense.
+    Dims at;
+    bool is_one_row = false;
+    bool is_whole_tile = false;
   };
 
   void find_uses(bool any_nan);
   void plan_stores();
   void assign_registers();
-  void compute(int index, const Position& position, const void* results);
-  // Null unless the view's memory holds the lanes of those positions in order.
-  std::byte* lanes_in(int view, const Position& position) const;
-  void read(const Node& node, Step& step, const Position& position);
-  void check(const Node& node, int64_t count) const;
-  void write(const Store& store, const Position& position);
-  // All `count` lanes, even of a value that is the same everywhere.
-  const std::byte* spread(int node, int64_t count);
+  void move_to(int64_t first, int64_t count);
+  void compute(int index, const void* results);
+  int64_t offset_in(const Memory& memory) const;
+  // Null unless the view's memory holds the lanes of the present positions in order.
+  std::byte* lanes_in(const Memory& memory) const;
+  // Calls visit(offset, rows, done) on the pieces of a view. `done` counts the positions before.
+  template <class Visit>
+  void for_each_piece(Memory& memory, const Visit& visit);
+  void read(const Node& node, Step& step);
+  void check(const Node& node) const;
+  void write(const Store& store);
+  // All the lanes, even of a value that is the same everywhere.
+  const std::byte* spread(int node);
   const Source& value_of(int node) const { return steps_[steps_[node].origin].value; }
 
   struct alignas(64) Line {
@@ -81,7 +107,10 @@ class Evaluator {
   const Kernels& kernels_;
   const Expression& expression_;
   const Layout& layout_;
-  SmallVector<Access, 32> access_;
+  const Tiling tiling_;
+  SmallVector<Memory, 16> memories_;
+  std::vector<int64_t> row_offsets_;
+  Position position_;
   SmallVector<Step, 48> steps_;
   SmallVector<int, 48> varying_;  // The nodes to compute in each tile.
   bool needs_coordinates_ = false;

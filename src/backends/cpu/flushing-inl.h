@@ -8,6 +8,7 @@ SAMEBITS_INLINE Floats flush_product(Floats x) {
   return from_bits(to_bits(x) ^ excess);
 }
 
+SAMEBITS_INLINE Floats settled(Floats x) { return x; }
 SAMEBITS_INLINE Floats one_nan(Floats x) { return choose(x == x, x, nan_of<Floats>()); }
 
 SAMEBITS_INLINE Floats add(Floats a, Floats b) { return one_nan(a + b); }

@@ -34,10 +34,30 @@ struct Block {
   int64_t column_stride;
 };
 
+// Rows that start anywhere. Offsets and the stride are in elements.
+struct Rows {
+  const int64_t* offsets;
+  int64_t count;
+  int64_t columns;
+  int64_t stride;
+};
+
 struct StorageKernels {
-  void (*load)(void* lanes, const std::byte* from, const Block& block);
-  void (*store)(std::byte* to, const void* lanes, const Block& block);
+  void (*load_rows)(void* lanes, const std::byte* from, const Rows& rows);
+  void (*store_rows)(std::byte* to, const void* lanes, const Rows& rows);
+  // Gives the rows' offsets themselves, counted from `start`.
+  void (*count_rows)(void* lanes, int64_t start, const Rows& rows);
   void (*lookup)(void* lanes, const std::byte* table, const void* offsets, int64_t count);
+
+  // One row.
+  void load(void* lanes, const void* from, int64_t count, int64_t stride = 1) const {
+    const int64_t start = 0;
+    load_rows(lanes, static_cast<const std::byte*>(from), {&start, 1, count, stride});
+  }
+  void store(std::byte* to, const void* lanes, int64_t count, int64_t stride = 1) const {
+    const int64_t start = 0;
+    store_rows(to, lanes, {&start, 1, count, stride});
+  }
 };
 
 struct ReduceKernels {

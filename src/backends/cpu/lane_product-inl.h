@@ -51,17 +51,21 @@ struct LaneProduct : Factors<T> {
       const Range block = product.depth.part(k, kDotBlock);
       Runs(product.left_depth, block).list_offsets(left_terms.data());
       Runs(product.right_depth, block).list_offsets(right_terms.data());
-      for (int64_t i = 0; i < product.rows.count; ++i) {
-        if (i % kDotBlock == 0) {
-          Runs(product.left_rows, product.rows.part(i, kDotBlock)).list_offsets(rows.data());
-        }
-        const T* left = static_cast<const T*>(product.left) + rows[i % kDotBlock];
-        for (int64_t j = 0; j < product.columns.count; ++j) {
-          const T* right = static_cast<const T*>(product.right) +
-                           product.right_columns.offset(product.columns.first + j);
-          T* out = static_cast<T*>(product.out) + i * product.out_stride + j * lanes;
-          run<8>({left, right, left_terms.data(), right_terms.data(), block.count, out, k > 0}, 0,
-                 lanes);
+      // The rows of a deep block share their right factors, so those are kept few enough for L2.
+      const int64_t width = block.count > kDotBlock / 4 ? 8 * kLanes : lanes;
+      for (int64_t lane = 0; lane < lanes; lane += width) {
+        for (int64_t i = 0; i < product.rows.count; ++i) {
+          if (i % kDotBlock == 0) {
+            Runs(product.left_rows, product.rows.part(i, kDotBlock)).list_offsets(rows.data());
+          }
+          const T* left = static_cast<const T*>(product.left) + rows[i % kDotBlock];
+          for (int64_t j = 0; j < product.columns.count; ++j) {
+            const T* right = static_cast<const T*>(product.right) +
+                             product.right_columns.offset(product.columns.first + j);
+            T* out = static_cast<T*>(product.out) + i * product.out_stride + j * lanes;
+            run<8>({left, right, left_terms.data(), right_terms.data(), block.count, out, k > 0},
+                   lane, std::min(lane + width, lanes));
+          }
         }
       }
     }

@@ -86,8 +86,7 @@ class ReducePlan {
     return divide_up(kThreadGrain, (terms + kSumLanes) * cost_of(reduce_.input));
   }
   void fill_with_identity(std::byte* lanes, int64_t count) const {
-    kernels_.storage(carrier_type(bytes_))
-        .load(lanes, reinterpret_cast<const std::byte*>(&identity_), {1, count, 0, 0});
+    kernels_.storage(carrier_type(bytes_)).load(lanes, &identity_, count, 0);
   }
 
   void run_short_rows(std::byte* out) const {
@@ -126,8 +125,10 @@ class ReducePlan {
     const int64_t chunk_count = chunks();
     // Few terms leave partial results that fit in L1. Many want long stretches of memory.
     const int64_t most = terms_ <= kSumLanes ? kTile : 2 * kTile;
+    const int64_t unit = Tiling(layout_).unit;
+    const int64_t even = round_up(divide_up(inner_, divide_up(inner_, most)), kStep);
     const int64_t width =
-        std::min(inner_, round_up(divide_up(inner_, divide_up(inner_, most)), kStep));
+        std::min(inner_, unit > kStep && unit <= inner_ ? most / unit * unit : even);
     const int64_t strips = divide_up(inner_, width);
     const int64_t size = grain(std::min(terms_, kSumChunk) * width);
     backend_.split(
@@ -192,8 +193,9 @@ class ReducePlan {
       for (int64_t lane = 0; lane < live; ++lane) {
         for (int64_t term = terms.first + lane; term < terms.first + terms.count; term += live) {
           const Range real = real_part(term, strip);
-          for (int64_t done = 0; done < real.count; done += kTile) {
-            const Range tile = real.part(done, kTile);
+          for (int64_t done = 0, count = 0; done < real.count; done += count) {
+            count = evaluator.next_tile(term * inner_ + real.first + done, real.count - done);
+            const Range tile = real.part(done, count);
             join_into(lanes + lane * row_bytes + (tile.first - strip.first) * bytes_,
                       evaluator.run(term * inner_ + tile.first, tile.count), tile.count);
           }

@@ -35,7 +35,7 @@ void CpuBackend::scatter(const Scatter& scatter) {
     alignas(64) Lane update[kTile];
     const std::array<Source, 2> operands = {{{total}, {update}}};
     for (; first < last; first += kTile) {
-      const Block row{1, std::min(kTile, last - first), 0, 1};
+      const int64_t columns = std::min(kTile, last - first);
       for (int64_t i = 0; i < count;) {
         const int64_t slot = slots[position(i)];
         if (slot < 0 || slot >= target.shape[0]) {
@@ -43,15 +43,15 @@ void CpuBackend::scatter(const Scatter& scatter) {
           continue;
         }
         std::byte* elements = target.address(slot * width + first);
-        if (join != nullptr) storage.load(total, elements, row);
+        if (join != nullptr) storage.load(total, elements, columns);
         for (; i < count && slots[position(i)] == slot; ++i) {
           storage.load(
               join != nullptr ? update : total,
               updates.address(position(i) * updates.strides[0] + first * updates.strides[1]),
-              {1, row.columns, 0, updates.strides[1]});
-          if (join != nullptr) join(total, operands.data(), row.columns);
+              columns, updates.strides[1]);
+          if (join != nullptr) join(total, operands.data(), columns);
         }
-        storage.store(elements, total, row);
+        storage.store(elements, total, columns);
       }
     }
   });

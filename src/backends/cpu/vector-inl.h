@@ -95,13 +95,31 @@ SAMEBITS_INLINE hn::Vec<Tag> load_some(Tag tag, const T* from, int64_t count) {
   if (count >= static_cast<int64_t>(hn::MaxLanes(tag))) [[likely]] {
     return hn::LoadU(tag, from);
   }
-#if HWY_MEM_OPS_MIGHT_FAULT
-  std::array<T, hn::MaxLanes(Tag())> padded{};
-  std::memcpy(padded.data(), from, count * sizeof(T));
-  return hn::LoadU(tag, padded.data());
-#else
+#if HWY_ARCH_X86
   return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
+#else
+  std::array<T, hn::MaxLanes(Tag())> padded{};
+  for (size_t i = 0; i + 1 < padded.size(); ++i) {
+    if (static_cast<int64_t>(i) < count) padded[i] = from[i];
+  }
+  return hn::LoadU(tag, padded.data());
 #endif
+}
+
+// Fewer than a vector's worth, by halves, since a masked store is slow on some processors.
+template <class Tag, class T>
+SAMEBITS_INLINE void store_part(hn::Vec<Tag> vector, Tag /*tag*/, T* to, int64_t count) {
+  if constexpr (hn::MaxLanes(Tag()) > 1) {
+    const hn::Half<Tag> half;
+    constexpr int64_t kHalf = hn::MaxLanes(half);
+    auto rest = hn::LowerHalf(half, vector);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, vector);
+      to += kHalf;
+    }
+    store_part(rest, half, to, count & (kHalf - 1));
+  }
 }
 
 template <class Tag, class T>
@@ -110,11 +128,5 @@ SAMEBITS_INLINE void store_some(hn::Vec<Tag> vector, Tag tag, T* to, int64_t cou
     hn::StoreU(vector, tag, to);
     return;
   }
-#if HWY_MEM_OPS_MIGHT_FAULT
-  std::array<T, hn::MaxLanes(Tag())> padded;
-  hn::StoreU(vector, tag, padded.data());
-  std::memcpy(to, padded.data(), count * sizeof(T));
-#else
-  hn::BlendedStore(vector, hn::FirstN(tag, count), tag, to);
-#endif
+  store_part(vector, tag, to, count);
 }

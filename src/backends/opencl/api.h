@@ -44,6 +44,7 @@ using EventId = _cl_event*;
   X(kExactDivide, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128)          \
   X(kPlatformName, CL_PLATFORM_NAME, 0x0902)                         \
   X(kDeviceType, CL_DEVICE_TYPE, 0x1000)                             \
+  X(kDeviceComputeUnits, CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002)        \
   X(kDeviceGroupSize, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)         \
   X(kDeviceLargestBuffer, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)      \
   X(kDeviceFloatConfig, CL_DEVICE_SINGLE_FP_CONFIG, 0x101B)          \

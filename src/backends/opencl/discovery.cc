@@ -7,8 +7,6 @@
 namespace samebits::opencl {
 namespace {
 
-constexpr uint32_t kDeviceComputeUnits = 0x1002;  // CL_DEVICE_MAX_COMPUTE_UNITS
-
 template <class T>
 int64_t device_number(DeviceId id, uint32_t property) {
   T value{};

@@ -103,7 +103,7 @@ class Clustering {
     Facts& facts = facts_of(node);
     facts.has_host_output = has_host_output(graph_, node);
     // A loop's counter stays on the host, and a mere relay should not start a region.
-    if ((facts.has_host_output && !is_known) || (fusible->kind == Kind::kPasses && !follows_member))
+    if (!is_known && (facts.has_host_output || (fusible->kind == Kind::kPasses && !follows_member)))
       return;
     member.fusible = std::move(fusible);
     member.is_known = is_known;
@@ -138,10 +138,20 @@ class Clustering {
     return group >= 0 && group != facts_of(to).group ? 1 : 0;
   }
 
+  // A member waits for what its constants wait for, since it has copies of them.
+  int level_after(const tf::Node& source, const tf::Node& node) {
+    if (!members_[source.id()].is_embedded || facts_of(node).group < 0)
+      return facts_of(source).level + gap(source, node);
+    int level = 0;
+    for (const tf::Node* earlier : order_.sources[source.id()])
+      level = std::max(level, level_after(*earlier, node));
+    return level;
+  }
+
   void raise_level(const tf::Node& node) {
     int& level = facts_of(node).level;
     for (const tf::Node* source : order_.sources[node.id()])
-      level = std::max(level, facts_of(*source).level + gap(*source, node));
+      level = std::max(level, level_after(*source, node));
     for (const tf::Edge* edge : node.in_edges()) {
       if (is_barrier(*edge) && facts_of(*edge->src()).group >= 0)
         level = std::max(level, facts_of(*edge->src()).level + 1);
@@ -156,6 +166,7 @@ class Clustering {
     int first_user = INT32_MAX;
     for (const tf::Edge* edge : node.out_edges()) {
       if (edge->dst()->IsSink()) continue;
+      if (members_[edge->dst()->id()].is_embedded) return;
       const int distance = is_barrier(*edge) ? 1 : gap(node, *edge->dst());
       const int level = facts_of(*edge->dst()).level - distance;
       latest = std::min(latest, level);

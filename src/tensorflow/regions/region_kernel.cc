@@ -105,7 +105,8 @@ class RegionKernel final : public tf::OpKernel {
                    }));
   }
 
-  bool IsExpensive() override { return engine_ == Engine::kHost; }
+  // It has the intra-op threads for its work. A hand-off would only leave another thread spinning.
+  bool IsExpensive() override { return false; }
 
   void Compute(tf::OpKernelContext* context) override {
     context->SetStatus(guarded("", [&] {
@@ -157,11 +158,18 @@ class RegionKernel final : public tf::OpKernel {
     }
     std::vector<tf::Tensor> made;
     made.reserve(trace->fresh.size() + trace->plan->arena_bytes().size());
-    for (const auto& [result, variable] : trace->fresh) {
-      const bool is_in_place = variable >= 0 && variables[variable].tensor()->RefCountIsOne();
-      hold(result.buffer, is_in_place
-                              ? *variables[variable].tensor()
-                              : made.emplace_back(new_tensor(context, result.type, result.shape)));
+    for (const auto& [result, donor] : trace->fresh) {
+      if (donor >= region_->first_variable() && inputs.tensors[donor]->RefCountIsOne()) {
+        hold(result.buffer, *inputs.tensors[donor]);
+        continue;
+      }
+      std::unique_ptr<tf::Tensor> given;
+      if (donor >= 0 && donor < region_->first_variable()) {
+        given = context.forward_input(donor, tf::OpKernelContext::Params::kNoReservation,
+                                      result.type, result.shape, tf::DEVICE_MEMORY, {});
+      }
+      hold(result.buffer,
+           made.emplace_back(given ? *given : new_tensor(context, result.type, result.shape)));
     }
     std::vector<void*> arenas;
     for (const int64_t bytes : trace->plan->arena_bytes())

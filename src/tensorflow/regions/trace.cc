@@ -156,8 +156,11 @@ class Tracer {
     fusion::Program program = values_.recorder.take_program();
     mark_outputs(program);
     trace_.plan = std::make_unique<fusion::Plan>(std::move(program), target, keeper);
-    for (auto& [result, variable] : trace_.fresh) {
-      if (!trace_.plan->may_overwrite(result.buffer)) variable = -1;
+    const std::vector<int>& inputs = trace_.input_buffers;
+    for (auto& [result, donor] : trace_.fresh) {
+      const int buffer = trace_.plan->donor_of(result.buffer);
+      if (buffer >= 0)
+        donor = static_cast<int>(std::find(inputs.begin(), inputs.end(), buffer) - inputs.begin());
     }
     return std::move(trace_);
   }
@@ -224,6 +227,10 @@ class Tracer {
     for (const std::optional<Trace::Result>& result : trace_.variables) {
       if (result && result->buffer >= 0) is_given_out[result->buffer] = true;
     }
+    for (int i = 0; i < region_.first_variable(); ++i) {
+      const int buffer = trace_.input_buffers[i];
+      if (buffer >= 0) program.buffers[buffer].is_spare = !is_given_out[buffer];
+    }
     const auto mark = [&](const Trace::Result& result, int variable) {
       if (result.buffer < 0 || program.buffers[result.buffer].kind != Buffer::Kind::kTemporary)
         return;
@@ -231,7 +238,7 @@ class Tracer {
       buffer.kind = Buffer::Kind::kOutput;
       const int old = variable < 0 ? -1 : trace_.input_buffers[region_.first_variable() + variable];
       if (old >= 0 && !is_given_out[old]) buffer.replaces = old;
-      trace_.fresh.emplace_back(result, variable);
+      trace_.fresh.emplace_back(result, -1);
     };
     for (int i = 0; i < std::ssize(trace_.variables); ++i) {
       if (const std::optional<Trace::Result>& result = trace_.variables[i]) mark(*result, i);

@@ -24,7 +24,7 @@ struct Trace {
   std::vector<int> input_buffers;  // For each of the node's inputs; -1 if it has none.
   std::vector<Result> outputs;
   std::vector<std::optional<Result>> variables;  // The new value of each that changed.
-  // The results that need memory, one for each buffer, with the variable that may give its own.
+  // The results that need memory, one for each buffer, with the node's input that may give its own.
   std::vector<std::pair<Result, int>> fresh;
   std::vector<bool> is_folded;  // The ops that were computed once and for all, on the host.
 };

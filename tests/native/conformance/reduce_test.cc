@@ -27,8 +27,10 @@ void reduce_over(Case& c, const Dims& shape, const Dims& axes) {
   const Function function = any_reduction(c, dtype);
   c.note(info(function).name, " over ", axes);
   Expression input(shape);
-  input.yield(random_formula(c, {input.load(terms(c, dtype, shape, function))}, c.one_in(4) ? 2 : 0,
-                             dtype));
+  const Value term =
+      random_formula(c, {input.load(terms(c, dtype, shape, function))}, c.one_in(4) ? 2 : 0, dtype);
+  input.yield(term);
+  if (c.one_in(4)) input.store(c.output(dtype, shape), random_formula(c, {term}, 1, dtype));
   Expression output(collapse_axes(shape, axes));
   const Value result = random_formula(c, {output.result(dtype)}, c.one_in(4) ? 2 : 0, dtype);
   output.store(c.output(dtype, output.shape()), result);
