@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from stock import Stock
+from stock import Remote
 
-for name in ("SAMEBITS", "SAMEBITS_CPU", "SAMEBITS_STRICT"):
+for name in ("SAMEBITS", "SAMEBITS_CPU", "SAMEBITS_FUSION", "SAMEBITS_STRICT"):
     os.environ.pop(name, None)
 os.environ.setdefault("SAMEBITS_GPU", "opencl:pocl")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
@@ -29,5 +29,5 @@ def device(request, tf):
 
 @pytest.fixture(scope="session")
 def stock():
-    with Stock() as process:
+    with Remote(SAMEBITS="0", TF_ENABLE_ONEDNN_OPTS="0") as process:
         yield process

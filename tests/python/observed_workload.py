@@ -32,13 +32,23 @@ def log_step_and_watch(log, *arguments):
         watching.close()
 
 
+def unfused(node):
+    """The node, or else those that it stands for, on its device."""
+    if node.op != "_SamebitsFused":
+        return [node]
+    nodes = tf.compat.v1.GraphDef.FromString(node.attr["body"].s).node
+    for inner in nodes:
+        inner.device = node.device
+    return nodes
+
+
 workloads["StepLog"].add = log_step_and_watch
 context.enable_graph_collection()
 workloads["main"](workloads["WORKLOADS"])
 
 placed = {"CPU": set(), "GPU": set()}
 for function in context.export_run_metadata().function_graphs:
-    nodes = [node for graph in function.partition_graphs for node in graph.node]
+    nodes = [n for graph in function.partition_graphs for node in graph.node for n in unfused(node)]
     if any("GPU" in node.device and "Variable" in node.op for node in nodes):
         for node in nodes:
             if any(FLOATS & {value.type, *value.list.type} for value in node.attr.values()):

@@ -1,5 +1,6 @@
 """Stock TensorFlow in another process, as a source of expected values."""
 
+import importlib
 import os
 import pickle
 import re
@@ -102,14 +103,18 @@ def workload_losses(name, steps):
     return workloads["WORKLOADS"][name](workloads["Budget"](steps)).log.losses
 
 
-class Stock:
+class Remote:
+    """Calls the functions of this folder's modules in a process with other settings."""
+
+    def __init__(self, **settings):
+        self.settings = settings
+
     def __enter__(self):
-        environment = {**os.environ, "SAMEBITS": "0", "TF_ENABLE_ONEDNN_OPTS": "0"}
         self.process = subprocess.Popen(
             [sys.executable, __file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment,
+            env={**os.environ, **self.settings},
         )
         return self
 
@@ -117,7 +122,7 @@ class Stock:
         self.process.communicate()
 
     def __call__(self, function, *arguments):
-        pickle.dump((function.__name__, arguments), self.process.stdin)
+        pickle.dump((function.__module__, function.__name__, arguments), self.process.stdin)
         self.process.stdin.flush()
         try:
             return pickle.load(self.process.stdout)
@@ -129,9 +134,9 @@ class Stock:
 
 if __name__ == "__main__":
     while sys.stdin.buffer.peek(1):
-        function, arguments = pickle.load(sys.stdin.buffer)
+        module, function, arguments = pickle.load(sys.stdin.buffer)
         try:
-            reply = globals()[function](*arguments)
+            reply = getattr(importlib.import_module(module), function)(*arguments)
         except Exception as error:
             reply = repr(error)
         pickle.dump(reply, sys.stdout.buffer)

@@ -1,0 +1,134 @@
+"""A fused graph has the unfused graph's bits, errors and effects, in fewer kernels."""
+
+import json
+
+import numpy as np
+import pytest
+
+from processes import ROOT, our_lines, python
+from random_graphs import run_graph
+from samebits.placement import count_launches
+from stock import Remote, evaluate
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def unfused():
+    with Remote(SAMEBITS_FUSION="0", SAMEBITS_GPU="none") as process:
+        yield process
+
+
+# Each graph is new programs for the GPU to compile, so it gets fewer.
+@pytest.mark.parametrize(
+    ("where", "seeds"),
+    [
+        pytest.param("/CPU:0", range(120), id="cpu"),
+        pytest.param("/GPU:0", range(8), id="gpu"),
+        pytest.param("/CPU:0", range(120, 2000), id="cpu at length", marks=slow),
+        pytest.param("/GPU:0", range(8, 100), id="gpu at length", marks=slow),
+    ],
+)
+def test_random_graphs_give_the_unfused_bits(tf, unfused, where, seeds):
+    differing = []
+    for seed in seeds:
+        length = 8 + seed % 3 * 8
+        if run_graph(seed, where, length) != unfused(run_graph, seed, "/CPU:0", length):
+            differing.append(seed)
+    assert differing == []
+
+
+CHAIN = """
+import tensorflow as tf
+from samebits.placement import count_launches
+
+chain = tf.function(lambda x: tf.tanh(x * 3 + 1) - x)
+x = tf.ones([1000])
+with count_launches() as launched:
+    chain(x)
+print(launched.count)
+"""
+
+
+@pytest.mark.parametrize(("setting", "launches"), [(None, 1), (" Off ", 4)])
+def test_a_chain_is_one_kernel_unless_fusion_is_off(setting, launches):
+    assert int(python("-c", CHAIN, SAMEBITS_FUSION=setting).stdout) == launches
+
+
+def test_bias_and_activation_join_the_product(tf):
+    layer = tf.function(lambda x, w, b: tf.nn.relu(tf.nn.bias_add((x * 2) @ w, b)))
+    with tf.device("/GPU:0"):
+        arguments = tf.ones([40, 30]), tf.ones([30, 20]), tf.fill([20], -59.0)
+        with count_launches() as launched:
+            result = layer(*arguments)
+    assert launched.count <= 2
+    assert np.all(result.numpy() == 1)
+
+
+def test_a_step_of_mlp_launches_at_most_35_kernels():
+    script = "import server; print(server.launches('mlp', 3))"
+    assert json.loads(python("-c", script, cwd=ROOT / "bench").stdout) <= 35
+
+
+def test_one_variable_passed_twice_is_one_variable(tf, device):
+    specification = tf.TensorSpec([], tf.resource)
+
+    @tf.function(input_signature=[specification, specification])
+    def update(first, second):
+        read = tf.raw_ops.ReadVariableOp
+        doubled = read(resource=first, dtype=tf.float32) * 2
+        with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=first, value=doubled)]):
+            return read(resource=second, dtype=tf.float32) + 1
+
+    one, other = tf.Variable([1.0, 2.0]), tf.Variable([10.0, 20.0])
+    assert update(one.handle, other.handle).numpy().tolist() == [11, 21]
+    assert update(one.handle, one.handle).numpy().tolist() == [5, 9]
+
+
+def test_an_error_names_its_op_and_leaves_variables_alone(tf, device):
+    variable = tf.Variable([1.0, 2.0])
+
+    @tf.function(input_signature=[tf.TensorSpec([None])])
+    def update(x):
+        variable.assign(tf.add(variable * 2, x, name="culprit") * 3)
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?s)node culprit.*ncompatible"):
+        update(tf.ones([3]))
+    assert variable.numpy().tolist() == [1, 2]
+    update(tf.ones([2]))
+    assert variable.numpy().tolist() == [9, 15]
+
+
+# Its gradient does arithmetic on shapes, which a region computes for itself.
+SHAPES = """
+@tf.function(input_signature=[tf.TensorSpec(None), tf.TensorSpec(None)], autograph=False)
+def run(x, y):
+    with tf.GradientTape() as tape:
+        tape.watch([x, y])
+        joined = tf.concat([x * y, x - y, x + y], -1)
+        turned = tf.transpose(joined, tf.reverse(tf.range(tf.rank(joined)), [0]))
+        sums = tf.squeeze(tf.reduce_sum(turned * turned, -1, keepdims=True), -1)
+        total = sums * tf.cast(tf.size(x), tf.float32)
+    return [total, *tape.gradient(total, [x, y])]
+
+def whole(*shape):
+    return tf.constant(np.arange(np.prod(shape)).reshape(shape) % 5, tf.float32)
+
+pairs = [((2, 3), (3,)), ((4, 1), (2, 1, 3)), ((1,), (1, 1)), ((0, 2), (1, 2)), ((5,), ())]
+result = [[t.numpy().tolist() for t in run(whole(*x), whole(*y))] for x, y in pairs]
+"""
+
+
+def test_one_region_serves_many_shapes_as_stock_does(device, stock):
+    assert evaluate(SHAPES) == stock(evaluate, SHAPES)
+
+
+def test_adding_ragged_variants_is_not_silent():
+    script = """
+import tensorflow as tf
+rows = tf.ragged.constant([[1.0], [2.0, 3.0]])._to_variant()
+tf.raw_ops.AddN(inputs=[rows, rows])
+"""
+    (line,) = our_lines(python("-c", script, SAMEBITS_GPU="none"))
+    assert "AddN" in line
+    assert "is outside the contract" in line
