@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "core/primitives.h"
@@ -38,6 +39,13 @@ class Backend {
   virtual void random(const Random& random) = 0;
   // Between views of one shape and element size. It changes no bit.
   virtual void copy(const View& from, const View& to) = 0;
+
+  // For several primitives over rows that do not depend on each other, and cannot fault. A back end
+  // may take them a few rows at a time, so that those stay in its cache.
+  using RowWork = std::function<void(Backend&, int64_t first, int64_t count)>;
+  virtual void by_rows(int64_t rows, int64_t /*width*/, const RowWork& work) {
+    work(*this, 0, rows);
+  }
 };
 
 // The memory functions of a back end that computes in the host's memory, as it is called.

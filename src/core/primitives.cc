@@ -21,15 +21,26 @@ int Reduce::parallel_axis() const {
   int axis = shape.size() - 1;
   while (axis >= 0 && (shape[axis] == 1 || axes.contains(axis))) --axis;
   if (axis < 0 || term_count() < numerics::kSumLanes || !windows.empty()) return axis;
+  const View* view = largest_input();
+  if (view == nullptr) return -1;
+  const auto finer = [&](int64_t other) {
+    return shape[other] > 1 && std::abs(view->strides[other]) < std::abs(view->strides[axis]);
+  };
+  return std::any_of(axes.begin(), axes.end(), finer) ? -1 : axis;
+}
+
+const View* Reduce::largest_input() const {
+  const View* largest = nullptr;
+  int64_t most = 1;
   for (const View& view : input.views()) {
-    if (view.base == nullptr || view.strides == Dims(shape.size(), 0)) continue;
-    // Follow the first input through memory.
-    const auto finer = [&](int64_t other) {
-      return shape[other] > 1 && std::abs(view.strides[other]) < std::abs(view.strides[axis]);
-    };
-    return std::any_of(axes.begin(), axes.end(), finer) ? -1 : axis;
+    int64_t count = view.base == nullptr ? 0 : 1;
+    for (int axis = 0; axis < view.rank(); ++axis)
+      count *= view.strides[axis] == 0 ? 1 : view.shape[axis];
+    if (count <= most) continue;
+    most = count;
+    largest = &view;
   }
-  return -1;
+  return largest;
 }
 
 Lane identity_of(Function function, DType type) {

@@ -45,6 +45,9 @@ struct Reduce {
   // The last kept axis of an extent above 1, if neighbouring outputs rather than neighbouring
   // terms are the better thing to compute side by side; else -1.
   int parallel_axis() const;
+  // The input's view of the most elements, which is the one to follow through memory. Null if none
+  // has two.
+  const View* largest_input() const;
 };
 
 // Batched matrix products of floats. Each of the four indices below is a group of axes, read in
@@ -57,6 +60,8 @@ struct Dot {
   int row_rank = 1;
   int depth_rank = 1;
   int column_rank = 1;
+  // A hint that changes no bit: much of `left` is padding, which is alike along its first row axis.
+  bool has_many_zeros = false;
 
   // The axes of an expression's three groups.
   using Groups = std::array<Dims, 3>;

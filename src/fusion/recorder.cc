@@ -177,10 +177,10 @@ void Recorder::dot(const Dot& dot) {
   record({.kind = Step::Kind::kDot,
           .expressions = {dot.left, dot.right, dot.output},
           .call =
-              [rows = dot.row_rank, depth = dot.depth_rank, columns = dot.column_rank](
-                  Backend& backend, const Step& step) {
+              [rows = dot.row_rank, depth = dot.depth_rank, columns = dot.column_rank,
+               zeros = dot.has_many_zeros](Backend& backend, const Step& step) {
                 const std::vector<Expression>& e = step.expressions;
-                backend.dot({e[0], e[1], e[2], rows, depth, columns});
+                backend.dot({e[0], e[1], e[2], rows, depth, columns, zeros});
               },
           .fast_axes = {fast_axes_of(dot.left, dot.left_groups(), dot.runs_along_batch()),
                         fast_axes_of(dot.right, dot.right_groups(), dot.runs_along_batch())}});

@@ -79,6 +79,24 @@ struct Phase {
   int64_t first_output;  // Negative in the padding.
 };
 
+// Whether a twelfth or more of the terms are padding, as on the small images of deep layers.
+bool has_much_padding(const Slides& slides) {
+  double real_share = 1;
+  for (const Slide& slide : slides) {
+    int64_t real = 0;
+    for (int64_t tap = 0; tap < slide.taps; ++tap) {
+      const int64_t start = slide.before - tap * slide.dilation;
+      const auto outputs_before = [&](int64_t element) {
+        return std::min(divide_up(std::max<int64_t>(0, start + element), slide.stride),
+                        slide.output);
+      };
+      real += outputs_before(slide.input) - outputs_before(0);
+    }
+    real_share *= static_cast<double>(real) / static_cast<double>(slide.taps * slide.output);
+  }
+  return real_share <= 11.0 / 12;
+}
+
 }  // namespace
 
 void convolve(Backend& backend, const Convolution& convolution) {
@@ -91,7 +109,7 @@ void convolve(Backend& backend, const Convolution& convolution) {
   const Patches patches(backend, views, convolution.slides, fastest);
   const Lanes filter(backend, views.filter, fastest);
   contract(backend, patches.view(), filter.view(), views.output,
-           {views.rank + 1, views.rank + 1, 1});
+           {views.rank + 1, views.rank + 1, 1}, has_much_padding(convolution.slides));
 }
 
 void convolution_filter_gradient(Backend& backend, const Convolution& convolution) {
@@ -108,7 +126,7 @@ void convolution_filter_gradient(Backend& backend, const Convolution& convolutio
   order.append(axis_range(rank + 2, 2 * rank + 3));
   order.append(axis_range(1, rank + 2));
   contract(backend, patches.view().permuted(order), gradient.view(), views.filter,
-           {rank + 1, rank + 1, 1});
+           {rank + 1, rank + 1, 1}, has_much_padding(convolution.slides));
 }
 
 void convolution_input_gradient(Backend& backend, const Convolution& convolution) {
@@ -145,8 +163,8 @@ void convolution_input_gradient(Backend& backend, const Convolution& convolution
       right = right.sliced(1 + i, phase.last_tap, phase.taps, -phase.tap_step);
       result = result.sliced(2 + i, first[i], phase.positions, slide.stride);
     }
-    contract(backend, left.moved(rank + 2, left.rank() - 1), right, result,
-             {rank + 1, rank + 1, 1});
+    contract(backend, left.moved(rank + 2, left.rank() - 1), right, result, {rank + 1, rank + 1, 1},
+             has_much_padding(convolution.slides));
   }
 }
 

@@ -15,10 +15,10 @@ View with_batch(const View& matrices, Dims batch) {
 }  // namespace
 
 void contract(Backend& backend, const View& left, const View& right, const View& output,
-              Ranks ranks) {
+              Ranks ranks, bool has_many_zeros) {
   if (is_float(output.dtype)) {
     backend.dot({Expression::reading(left), Expression::reading(right), Expression::writing(output),
-                 ranks.rows, ranks.depth, ranks.columns});
+                 ranks.rows, ranks.depth, ranks.columns, has_many_zeros});
     return;
   }
   // Integers add up to the same in any order, so this is a sum over [batch, row, depth, column].

@@ -14,7 +14,7 @@ struct Ranks {
 
 // A dot of views, which may hold integers too.
 void contract(Backend& backend, const View& left, const View& right, const View& output,
-              Ranks ranks = {});
+              Ranks ranks = {}, bool has_many_zeros = false);
 
 // The shape of [..., m, k] times [..., k, n], whose batch axes broadcast. Fails if they do not fit.
 Dims product_shape(const Dims& left, const Dims& right);

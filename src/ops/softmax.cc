@@ -39,20 +39,34 @@ class Rows {
 
 Value is_label(Expression& e, Value label) { return equal(label, e.coordinate(label.type, 1)); }
 
+template <class Formula>
+void map_rows(Backend& backend, const View& logits, const View& output, const Formula& formula) {
+  const auto map = [&](Backend& engine, const View& from, const View& to) {
+    const Rows rows(engine, from);
+    Expression e(from.shape);
+    e.store(to, formula(rows, e));
+    engine.elementwise(e);
+  };
+  if (logits.rank() < 2 || logits.count() == 0) {
+    map(backend, logits, output);
+    return;
+  }
+  backend.by_rows(logits.shape[0], logits.count() / logits.shape[0],
+                  [&](Backend& engine, int64_t first, int64_t count) {
+                    map(engine, logits.sliced(0, first, count), output.sliced(0, first, count));
+                  });
+}
+
 }  // namespace
 
 void softmax(Backend& backend, const View& logits, const View& output) {
-  const Rows rows(backend, logits);
-  Expression e(logits.shape);
-  e.store(output, rows.probability(e));
-  backend.elementwise(e);
+  map_rows(backend, logits, output,
+           [](const Rows& rows, Expression& e) { return rows.probability(e); });
 }
 
 void log_softmax(Backend& backend, const View& logits, const View& output) {
-  const Rows rows(backend, logits);
-  Expression e(logits.shape);
-  e.store(output, rows.shifted(e) - rows.log_total(e));
-  backend.elementwise(e);
+  map_rows(backend, logits, output,
+           [](const Rows& rows, Expression& e) { return rows.shifted(e) - rows.log_total(e); });
 }
 
 void cross_entropy(Backend& backend, const View& logits, const View& labels, const View& loss,

@@ -23,6 +23,7 @@ class CpuBackend final : public HostBackend {
   void scan(const Scan& scan) override;
   void random(const Random& random) override;
   void copy(const View& from, const View& to) override;
+  void by_rows(int64_t rows, int64_t width, const RowWork& work) override;
 
   const Kernels& kernels() const { return kernels_; }
   int thread_count() const { return threads_.count(); }

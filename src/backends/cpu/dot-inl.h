@@ -33,8 +33,9 @@ struct Gemm : Packing<T> {
     bool adds;  // To the earlier blocks' sum.
   };
 
-  template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm>
-  [[gnu::noinline]] static void microkernel(const Tile& tile) {
+  // With `kListed`, the tile's depth counts the terms that are `listed`, and no other is taken.
+  template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm, bool kListed = false>
+  [[gnu::noinline]] static void microkernel(const Tile& tile, const uint8_t* listed = nullptr) {
     const Tag tag;
     // Plain arrays in fully unrolled loops are what compilers keep in registers.
     Vector sums[kTileRows][kTileVectors];
@@ -45,10 +46,16 @@ struct Gemm : Packing<T> {
 #pragma GCC unroll 4
       for (int j = 0; j < kTileVectors; ++j) sums[row][j] = hn::Zero(tag);
     }
+    constexpr int64_t kTermStride = kByTerm ? LeftPanels::kTermStride : 1;
     const T* strip = tile.strip;
     const T* panel = tile.panel;
 #pragma GCC unroll 4
     for (int64_t k = tile.depth; k > 0; --k, panel += kColumns) {
+      if constexpr (kListed) {
+        const int64_t term = *listed++;
+        strip = tile.strip + term * kTermStride;
+        panel = tile.panel + term * kColumns;
+      }
       Vector right[kTileVectors];
 #pragma GCC unroll 4
       for (int j = 0; j < kTileVectors; ++j) right[j] = hn::Load(tag, panel + j * kLanes);
@@ -61,7 +68,7 @@ struct Gemm : Packing<T> {
           sums[row][j] = kFlushes ? Base::flush_step(sum) : sum;
         }
       }
-      strip += kByTerm ? LeftPanels::kTermStride : 1;
+      strip += kTermStride;
     }
     T* out = tile.out;
     const int64_t stride = tile.out_stride;
@@ -126,11 +133,15 @@ struct Gemm : Packing<T> {
     std::array<int, kPanels> right_exponents{};
     std::array<int, kStrips> left_exponents{};
     std::array<int64_t, kBand + kRows> lines;
+    LiveTerms<T> live;
 
     for (int64_t k = 0; k < product.depth.count; k += kDotBlock) {
       const Range block = product.depth.part(k, kDotBlock);
       RightPanels::pack(panels, static_cast<const T*>(product.right), right_lines,
                         Runs(product.right_depth, block), right_exponents.data());
+      bool skips = product.seeks_zeros;
+      for (int64_t p = 0; skips && p < columns.count / kColumns; ++p)
+        skips = LiveTerms<T>::are_finite(panels + p * RightPanels::kSize, block.count * kColumns);
       const Runs terms(product.left_depth, block);
       for (int64_t first = 0; first < product.rows.count; first += kBand) {
         // Rows are listed one strip further, to be prefetched.
@@ -148,16 +159,33 @@ struct Gemm : Packing<T> {
           const int exponent =
               kByTerm ? left_exponents[i / kRows]
                       : Base::pack_lines(strips, kRowStride, left, &lines[i], height, terms);
+          const bool is_searched = skips && height == kRows;
+          if (is_searched && kByTerm) {
+            live.template find_by_term<kRows>(strip, LeftPanels::kTermStride, block.count);
+          } else if (is_searched) {
+            live.find_by_row(strip, kRows, kRowStride, block.count);
+          }
+          const bool has_zeros = is_searched && live.count() < block.count;
           T* row = out + (first + i) * product.out_stride;
           for (int64_t p = 0; p < panel_count; ++p) {
             for (int64_t next = i + kRows + p; !kByTerm && next < std::min(i + 2 * kRows, listed);
                  next += panel_count) {
               prefetch(left + lines[next], terms);
             }
-            cover<kVectors, kByTerm>(
-                {strip, panels + p * RightPanels::kSize, block.count, row + p * kColumns,
-                 product.out_stride, std::min(kColumns, columns.count - p * kColumns), k > 0},
-                height, exponent + right_exponents[p] < Base::kSafeExponents);
+            Tile tile{strip,
+                      panels + p * RightPanels::kSize,
+                      block.count,
+                      row + p * kColumns,
+                      product.out_stride,
+                      std::min(kColumns, columns.count - p * kColumns),
+                      k > 0};
+            const bool flushes = exponent + right_exponents[p] < Base::kSafeExponents;
+            if (has_zeros && !flushes && tile.columns == kColumns) {
+              tile.depth = live.count();
+              microkernel<kRows, kVectors, false, kByTerm, true>(tile, live.terms());
+            } else {
+              cover<kVectors, kByTerm>(tile, height, flushes);
+            }
           }
         }
       }

@@ -83,7 +83,8 @@ class DotPlan {
         matrices_(element_count(dot.batch_shape()) / lanes_),
         rows_(element_count(left_.rows.shape)),
         depth_(element_count(left_.columns.shape)),
-        columns_(element_count(right_.columns.shape)) {
+        columns_(element_count(right_.columns.shape)),
+        seeks_zeros_(dot.has_many_zeros && columns_ >= 2 * kernels_.tile_columns) {
     choose_rectangles();
   }
 
@@ -188,7 +189,8 @@ class DotPlan {
                           Range{0, depth_}.part(k, kDotSpan),
                           part.columns,
                           out,
-                          out_columns * lanes_};
+                          out_columns * lanes_,
+                          seeks_zeros_};
     if (lanes_ > 1) {
       kernels_.multiply_lanes(product, lanes_);
     } else {
@@ -243,10 +245,26 @@ class DotPlan {
   const int64_t rows_;
   const int64_t depth_;
   const int64_t columns_;
+  const bool seeks_zeros_;
   int64_t height_ = 0;
   int64_t width_ = 0;
   bool splits_spans_ = false;
 };
+
+// A strip of rows that are one position of several images has all its padding at the same terms.
+bool gains_by_turning_rows(const Dot& dot, const DotKernels& kernels) {
+  const View* left = dot.left.plain_view();
+  return dot.has_many_zeros && left != nullptr && left->strides.back() == 1 && dot.row_rank > 1 &&
+         !dot.runs_along_batch() && dot.row_shape()[0] >= 2 * kernels.tile_rows &&
+         element_count(dot.column_shape()) >= 2 * kernels.tile_columns;
+}
+
+Expression with_first_row_axis_last(const Dot& dot, const Expression& expression) {
+  Dims order = axis_range(0, expression.shape().size());
+  auto* first = order.begin() + dot.batch_rank();
+  std::rotate(first, first + 1, first + dot.row_rank);
+  return expression.permuted(order);
+}
 
 }  // namespace
 
@@ -255,6 +273,13 @@ void CpuBackend::dot(const Dot& dot) {
   if (element_count(shape) == 0) return;
   if (element_count(dot.depth_shape()) == 0) {
     elementwise(dot.output.with_result(0));
+    return;
+  }
+  if (gains_by_turning_rows(dot, kernels_.dot(dot.left.yielded_type()))) {
+    const Expression left = with_first_row_axis_last(dot, dot.left);
+    const Expression output = with_first_row_axis_last(dot, dot.output);
+    DotPlan(*this, {left, dot.right, output, dot.row_rank, dot.depth_rank, dot.column_rank, true})
+        .run(output);
     return;
   }
   const DotPlan plan(*this, dot);

@@ -93,6 +93,38 @@ inline TileKernel call_kernel(Function function, DType type, bool any_nan) {
   return nullptr;
 }
 
+// Simple formulas wait on the store of their result, so two share one.
+template <class Inner, class Outer, bool kSwaps>
+struct Pair {
+  static constexpr Function kFunction = Function::kMultiplyAdd;  // For its arity and its cost.
+  SAMEBITS_INLINE static Floats apply(Floats a, Floats b, Floats c) {
+    const Floats x = AnyNan<Inner>::apply(a, b);
+    return kSwaps ? Outer::apply(c, x) : Outer::apply(x, c);
+  }
+};
+
+template <class Inner, class Outer, bool kSwaps = false>
+TileKernel pair_of(bool any_nan) {
+  return any_nan ? call_tile<Pair<Inner, AnyNan<Outer>, kSwaps>, float>
+                 : call_tile<Pair<Inner, Outer, kSwaps>, float>;
+}
+
+template <class Inner>
+TileKernel pair_after(Function outer, bool swaps, bool any_nan) {
+  if (outer == Function::kAdd) return pair_of<Inner, formulas::Add>(any_nan);
+  if (outer == Function::kMultiply) return pair_of<Inner, formulas::Multiply>(any_nan);
+  if (outer != Function::kSubtract) return nullptr;
+  return swaps ? pair_of<Inner, formulas::Subtract, true>(any_nan)
+               : pair_of<Inner, formulas::Subtract>(any_nan);
+}
+
+inline TileKernel pair_kernel(Function inner, Function outer, bool swaps, bool any_nan) {
+  if (inner == Function::kAdd) return pair_after<formulas::Add>(outer, swaps, any_nan);
+  if (inner == Function::kSubtract) return pair_after<formulas::Subtract>(outer, swaps, any_nan);
+  if (inner == Function::kMultiply) return pair_after<formulas::Multiply>(outer, swaps, any_nan);
+  return nullptr;
+}
+
 template <class To>
 struct Convert {
   template <class From>

@@ -70,6 +70,11 @@ Evaluator::Evaluator(const Kernels& kernels, const Expression& expression, const
                          layout.is_contiguous(i, tiling_.loop, layout.rank()),
                          layout.is_uniform(i, tiling_.loop, layout.rank())});
   }
+  for (const Memory& memory : memories_) {
+    if (memory.access == Access::kDense && memory.element_bytes == 4 && memory.address != nullptr &&
+        !streams_.contains(memory.address))
+      streams_.push_back(memory.address);
+  }
   find_uses(any_nan);
   plan_stores();
   assign_registers();
@@ -83,6 +88,9 @@ void Evaluator::find_uses(bool any_nan) {
     const Node& node = nodes[i];
     Step& step = steps_[i];
     step.origin = i;
+    step.arity = node.arity;
+    step.operands = node.operands;
+    for (int j = 0; j < node.arity; ++j) ++steps_[node.operands[j]].reads;
     if (node.kind == NodeKind::kBitcast) step.origin = steps_[node.operands[0]].origin;
     if (node.kind == NodeKind::kCheck) step.origin = steps_[node.operands[1]].origin;
     if (node.kind == NodeKind::kResult) result_bytes_ = lane_size(node.type);
@@ -98,23 +106,41 @@ void Evaluator::find_uses(bool any_nan) {
     step.last_use = std::max(step.last_use, user);
     step.shows_nan = step.shows_nan || shows_nan;
   };
-  for (const Store& store : expression_.stores()) use(store.node, end, true);
-  if (expression_.yielded() >= 0) use(expression_.yielded(), end, !any_nan);
+  const auto keep = [&](int node, bool shows_nan) {
+    ++steps_[node].reads;
+    use(node, end, shows_nan);
+  };
+  for (const Store& store : expression_.stores()) keep(store.node, true);
+  if (expression_.yielded() >= 0) keep(expression_.yielded(), !any_nan);
   for (int i = end - 1; i >= 0; --i) {
     const Node& node = nodes[i];
     Step& step = steps_[i];
     if (node.kind == NodeKind::kCheck) step.last_use = i;
     if (step.last_use < 0) continue;
-    for (int j = 0; j < node.arity; ++j) use(node.operands[j], i, !hides_nan(node));
-    const DType operand_type = nodes[node.operands[0]].type;
-    if (node.kind == NodeKind::kCall) {
-      step.kernel = kernels_.call(node.function, operand_type, !step.shows_nan);
-    } else if (node.kind == NodeKind::kConvert) {
-      step.kernel = kernels_.convert(operand_type, node.type);
-    } else if (node.kind == NodeKind::kSelect) {
-      step.kernel = kernels_.select(node.type);
-    }
+    choose_kernel(i);
+    for (int j = 0; j < step.arity; ++j) use(step.operands[j], i, !hides_nan(node));
   }
+}
+
+void Evaluator::choose_kernel(int index) {
+  const auto& nodes = expression_.nodes();
+  const Node& node = nodes[index];
+  Step& step = steps_[index];
+  const DType operand_type = nodes[node.operands[0]].type;
+  if (node.kind == NodeKind::kConvert) step.kernel = kernels_.convert(operand_type, node.type);
+  if (node.kind == NodeKind::kSelect) step.kernel = kernels_.select(node.type);
+  if (node.kind != NodeKind::kCall) return;
+  for (int j = 0; node.type == DType::kFloat32 && node.arity == 2 && j < 2; ++j) {
+    const Node& inner = nodes[node.operands[j]];
+    const Step& earlier = steps_[node.operands[j]];
+    if (inner.kind != NodeKind::kCall || earlier.reads > 1 || earlier.is_uniform) continue;
+    step.kernel = kernels_.call_pair(inner.function, node.function, j == 1, !step.shows_nan);
+    if (step.kernel == nullptr) continue;
+    step.arity = 3;
+    step.operands = {inner.operands[0], inner.operands[1], node.operands[1 - j]};
+    return;
+  }
+  step.kernel = kernels_.call(node.function, operand_type, !step.shows_nan);
 }
 
 // Stores must seem to follow all loads, and a load may be of the memory that a store writes.
@@ -156,8 +182,8 @@ void Evaluator::assign_registers() {
     if (step.last_use < 0) continue;
     if (!step.is_uniform) varying_.push_back(i);
     // A kernel may write over an operand of its own size, which keeps fewer registers in L1.
-    for (int j = 0; j < nodes[i].arity; ++j) {
-      const int operand = steps_[nodes[i].operands[j]].origin;
+    for (int j = 0; j < step.arity; ++j) {
+      const int operand = steps_[step.operands[j]].origin;
       auto& free = idle[lane_size(nodes[operand].type) / 8];
       if (steps_[operand].last_use == i && !is_kept(operand) &&
           !free.contains(steps_[operand].offset)) {
@@ -311,8 +337,8 @@ void Evaluator::compute(int index, const void* results) {
   if (step.kernel != nullptr) {
     if (std::byte* memory = step.store < 0 ? nullptr : lanes_in(memories_[step.store]))
       lanes = memory;
-    const std::array operands = {value_of(node.operands[0]), value_of(node.operands[1]),
-                                 value_of(node.operands[2])};
+    const std::array operands = {value_of(step.operands[0]), value_of(step.operands[1]),
+                                 value_of(step.operands[2])};
     step.kernel(lanes, operands.data(), position_.count);
     step.value = {lanes};
   } else if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {
@@ -334,20 +360,41 @@ void Evaluator::compute(int index, const void* results) {
 
 void Evaluator::move_to(int64_t first, int64_t count) {
   const bool follows = position_.is_whole_tile && first == position_.first + position_.count;
-  const int64_t steps_before = position_.count / tiling_.unit;
   position_.first = first;
   position_.count = count;
   if (!needs_coordinates_) return;
   const Dims& shape = layout_.shape;
+  const int64_t unit = tiling_.unit;
   Dims& at = position_.at;
   if (follows) {
-    advance(at, shape, tiling_.loop, steps_before);
+    advance(at, shape, tiling_.loop, position_.steps);
   } else {
     at = coordinates_of(first, shape);
   }
+  position_.steps = unit == 1 ? count : count / unit;
   position_.is_one_row = at.back() + count <= shape.back();
-  position_.is_whole_tile = (follows || first % tiling_.unit == 0) && count % tiling_.unit == 0 &&
-                            at[tiling_.loop] + count / tiling_.unit <= shape[tiling_.loop];
+  position_.is_whole_tile = (follows || first % unit == 0) && position_.steps * unit == count &&
+                            at[tiling_.loop] + position_.steps <= shape[tiling_.loop];
+}
+
+// Each node's turn fetches a share of a later tile, so that memory and arithmetic overlap.
+void Evaluator::compute_tile(const void* results) {
+  constexpr int64_t kWord = 4;
+  constexpr int kManyNodes = 5;  // With fewer, the processor finds the streams by itself.
+  if (position_.count < kTile / 2 || varying_.size() < kManyNodes) {
+    for (const int index : varying_) compute(index, results);
+    return;
+  }
+  const int64_t bytes = position_.count * kWord;
+  const int64_t share = divide_up(bytes, varying_.size());
+  int64_t due = position_.first * kWord + 2 * bytes;
+  int64_t fetched = due;
+  for (const int index : varying_) {
+    for (due += share; fetched < due; fetched += sizeof(Line)) {
+      for (const std::byte* stream : streams_) __builtin_prefetch(stream + fetched, 0, 2);
+    }
+    compute(index, results);
+  }
 }
 
 const void* Evaluator::run(int64_t first, int64_t count, const void* results) {
@@ -362,7 +409,7 @@ const void* Evaluator::run(int64_t first, int64_t count, const void* results) {
     }
   }
   move_to(first, count);
-  for (const int index : varying_) compute(index, results);
+  compute_tile(results);
   for (const Store& store : expression_.stores()) write(store);
   return expression_.yielded() < 0 ? nullptr : spread(expression_.yielded());
 }

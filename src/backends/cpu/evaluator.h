@@ -68,6 +68,10 @@ class Evaluator {
     bool shows_nan = false;  // Some user can tell one NaN from another.
     bool borrows = false;    // A load may hand on the view's own memory.
     TileKernel kernel = nullptr;
+    // The node's own, unless the kernel computes one of those on the way.
+    int arity = 0;
+    std::array<int, 3> operands = {};
+    int reads = 0;           // By nodes, stores and the yield, dead or not.
     int64_t held_count = 0;  // Of the lanes that a periodic view has left in the register.
     Source value;
   };
@@ -77,15 +81,18 @@ class Evaluator {
     int64_t count = 0;
     // The rest is known only if some view is neither uniform nor dense.
     Dims at;
+    int64_t steps = 0;  // Of the tiling's loop.
     bool is_one_row = false;
     bool is_whole_tile = false;
   };
 
   void find_uses(bool any_nan);
+  void choose_kernel(int index);
   void plan_stores();
   void assign_registers();
   void move_to(int64_t first, int64_t count);
   void compute(int index, const void* results);
+  void compute_tile(const void* results);
   int64_t offset_in(const Memory& memory) const;
   // Null unless the view's memory holds the lanes of the present positions in order.
   std::byte* lanes_in(const Memory& memory) const;
@@ -110,6 +117,7 @@ class Evaluator {
   const Tiling tiling_;
   SmallVector<Memory, 16> memories_;
   std::vector<int64_t> row_offsets_;
+  SmallVector<const std::byte*, 16> streams_;  // The dense views of words.
   Position position_;
   SmallVector<Step, 48> steps_;
   SmallVector<int, 48> varying_;  // The nodes to compute in each tile.

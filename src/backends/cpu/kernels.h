@@ -82,6 +82,7 @@ struct Product {
   Range columns;
   void* out;
   int64_t out_stride;
+  bool seeks_zeros;  // Among the left terms, to pass over them.
 };
 
 struct DotKernels {
@@ -101,6 +102,9 @@ struct Kernels {
   std::string_view name;
   // With `any_nan` the kernel may leave out rule 5, for a result that only arithmetic reads.
   TileKernel (*call)(Function function, DType type, bool any_nan);
+  // Of float32: outer(inner(a, b), c), or with `swaps` outer(c, inner(a, b)). Null unless each of
+  // them adds, subtracts or multiplies.
+  TileKernel (*call_pair)(Function inner, Function outer, bool swaps, bool any_nan);
   TileKernel (*convert)(DType from, DType to);
   TileKernel (*select)(DType type);
   StorageKernels (*storage)(DType dtype);

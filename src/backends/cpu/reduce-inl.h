@@ -1,13 +1,38 @@
 // The lanes of the contract's sum, for any of the four reductions.
 
+// Between a float's bits and an integer of the same order, either way.
+template <class Vector>
+SAMEBITS_INLINE Vector turned(Vector bits) {
+  return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), hn::Set(kSigned, INT32_MAX)));
+}
+
 template <class Formula, class T>
 struct Reduction {
   static constexpr int kVectors = kSumLanes / kWidth;
   using Join = AnyNan<Formula>;
 
+  // An extreme takes any order, so the least and greatest are found as integers, with no wait on
+  // the last step. A NaN is beyond one end or the other.
+  SAMEBITS_INLINE static Floats extremes_of(const float* terms, int64_t count) {
+    auto least = turned(hn::BitCast(kSigned, hn::LoadU(kFloats, terms + count - kWidth)));
+    auto greatest = least;
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < count - kWidth; i += kWidth) {
+      const auto keys = turned(hn::BitCast(kSigned, hn::LoadU(kFloats, terms + i)));
+      least = hn::Min(least, keys);
+      greatest = hn::Max(greatest, keys);
+    }
+    return Formula::apply(Floats(hn::BitCast(kFloats, turned(least))),
+                          Floats(hn::BitCast(kFloats, turned(greatest))));
+  }
+
   // Joins terms into the lanes, which stay in registers.
   SAMEBITS_INLINE static void join_terms(FloatVector (&lanes)[kVectors], const float* terms,
                                          int64_t count) {
+    if (Formula::kFunction >= Function::kMaximum && count >= 2 * kSumLanes) {
+      lanes[0] = Formula::apply(Floats(lanes[0]), extremes_of(terms, count)).raw;
+      return;
+    }
     for (; count >= kSumLanes; count -= kSumLanes, terms += kSumLanes) {
 #pragma GCC unroll 8
       for (int j = 0; j < kVectors; ++j) {

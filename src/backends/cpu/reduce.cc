@@ -15,17 +15,15 @@ namespace {
 using numerics::kSumChunk;
 using numerics::kSumLanes;
 
-// Whether the first input runs through memory along a reduced axis, in runs worth a vector.
+// Whether the largest input runs through memory along a reduced axis, in runs worth a vector.
 bool runs_along_terms(const Reduce& reduce) {
   const Dims& shape = reduce.input.shape();
   int finest = -1;
-  for (const View& view : reduce.input.views()) {
-    for (int axis = 0; view.base != nullptr && axis < shape.size(); ++axis) {
-      if (shape[axis] == 1 || view.strides[axis] == 0) continue;
-      if (finest < 0 || std::abs(view.strides[axis]) <= std::abs(view.strides[finest]))
-        finest = axis;
-    }
-    if (finest >= 0) break;
+  const View* view = reduce.largest_input();
+  for (int axis = 0; view != nullptr && axis < shape.size(); ++axis) {
+    if (shape[axis] == 1 || view->strides[axis] == 0) continue;
+    if (finest < 0 || std::abs(view->strides[axis]) <= std::abs(view->strides[finest]))
+      finest = axis;
   }
   return reduce.windows.empty() && reduce.axes.contains(finest) && shape[finest] >= 4;
 }

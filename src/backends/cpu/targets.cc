@@ -42,6 +42,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/packing-inl.h"
 #include "backends/cpu/row_product-inl.h"
 #include "backends/cpu/lane_product-inl.h"
+#include "backends/cpu/zero_terms-inl.h"
 #include "backends/cpu/dot-inl.h"
 #include "backends/cpu/random-inl.h"
 // clang-format on
@@ -49,6 +50,7 @@ using numerics::kSumLanes;
 constexpr Kernels kKernels = {
     HWY_TARGET == HWY_AVX3 ? "avx512" : (HWY_TARGET == HWY_AVX2 ? "avx2" : "neon"),
     call_kernel,
+    pair_kernel,
     convert_kernel,
     select_kernel,
     storage_kernels,

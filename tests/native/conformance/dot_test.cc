@@ -86,6 +86,35 @@ TEST(Dot, GroupsOfOverlappingAxes) {
   });
 }
 
+// Zeros may be passed over, but not where they meet an infinity or a NaN.
+TEST(Dot, TermsThatAreZeroInManyRows) {
+  hold_to_reference(plan().cases / 8 + 1, [](Case& c) {
+    const DType dtype = c.float_dtype();
+    const int64_t images = c.between(20, 40);
+    const int64_t positions = plan().small ? 1 : c.between(1, 3);
+    const int64_t depth = c.between(1, plan().small ? 40 : 600);
+    const int64_t columns = c.between(60, 100);
+    const int64_t run = c.pick(Dims{1, 5, 16, 40});
+    const bool by_term = c.one_in(2);
+    const int64_t rows = images * positions;
+    Bits left = c.moderate(dtype, rows * depth, c.one_in(6) ? -100 : -4);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t k = 0; k < depth; ++k) {
+        const bool is_padding = (k / run + (by_term ? row / 30 : row % positions)) % 3 == 0;
+        if (is_padding && !c.one_in(2000)) left[by_term ? k * rows + row : row * depth + k] = 0;
+      }
+    }
+    Bits right = c.moderate(dtype, depth * columns);
+    for (const uint64_t value : c.anything(dtype, c.one_in(2) ? 30 : 0))
+      right[c.between(0, depth * columns - 1)] = value;
+    const View matrix = by_term ? c.dense(dtype, {depth, images, positions}, left).moved(0, 2)
+                                : c.dense(dtype, {images, positions, depth}, left);
+    c.backend().dot(
+        {Expression::reading(matrix), Expression::reading(c.dense(dtype, {depth, columns}, right)),
+         Expression::writing(c.output(dtype, {images, positions, columns})), 2, 1, 1, true});
+  });
+}
+
 TEST(Dot, DepthsAroundTheBlockAndTheSpan) {
   hold_to_reference(plan().cases / 2 + 1, [](Case& c) {
     const Dims depths = plan().small ? Dims{256, 256, 512, 4096} : Dims{256, 512, 4096, 4352, 8192};

@@ -1,0 +1,20 @@
+#include "backends/cpu/backend.h"
+
+namespace samebits::cpu {
+
+void CpuBackend::by_rows(int64_t rows, int64_t width, const RowWork& work) {
+  // A few arrays of so many elements fit in L2.
+  constexpr int64_t kElements = int64_t{1} << 15;
+  const int64_t together = kElements / std::max<int64_t>(width, 1);
+  if (together == 0 || rows < 2 * together * thread_count()) {
+    work(*this, 0, rows);
+    return;
+  }
+  split(rows, together, [&](int64_t first, int64_t last) {
+    ThreadPool alone(1);
+    CpuBackend backend(kernels_, alone);
+    for (; first < last; first += together) work(backend, first, std::min(together, last - first));
+  });
+}
+
+}  // namespace samebits::cpu
