@@ -1,18 +1,16 @@
 // The hyperbolic functions and their inverses, in float32.
 
-// Within 1.31 ulp.
+// Within 2.43 ulp.
 template <Real F>
 SAMEBITS_INLINE F hyperbolic_tangent(F x) {
-  const F size = absolute(x);
-  const F square = size * size;
-  const F series = polynomial(square, -0x1.555534p-2F, 0x1.11076p-3F, -0x1.b8433cp-5F,
-                              0x1.525072p-6F, -0x1.769138p-8F);
-  const F near_zero = settled(fused(square * series, size, size));
+  const F size = absolute(settled(x));
   // From 10 on, the result is 1.
   const F bounded = choose(size < F(10), size, F(10));
-  const F far =
-      F(1) - quotient(F(2), tame_exponential(split_growth(bounded + bounded, F(0))) + F(1));
-  const F result = from_bits(to_bits(choose(size < F(0.625F), near_zero, far)) | sign_bit(x));
+  const Growth<F> growth = split_growth(bounded + bounded, F(0));
+  const F scale = from_bits(to_bits(F(1)) + (growth.doublings << 23));
+  const F excess =
+      fused(scale, growth.tail, fused(scale, growth.head, scale - F(1)));  // exp(2x) - 1
+  const F result = from_bits(to_bits(quotient(excess, excess + F(2))) | sign_bit(x));
   return choose(x == x, result, nan_of<F>());
 }
 

@@ -39,7 +39,7 @@ TEST(Pinned, Arithmetic) {
 }
 
 TEST(Pinned, ExponentialFunctions) {
-  hold_to_digest("ff3b38a4050c06c9", functions({kExp, kLog, kPow, kTanh, kSigmoid}));
+  hold_to_digest("1b5af5b2e8772fbb", functions({kExp, kLog, kPow, kTanh, kSigmoid}));
 }
 
 TEST(Pinned, TrigonometricFunctions) {
