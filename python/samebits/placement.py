@@ -31,14 +31,16 @@ def count_calls() -> Iterator[list[Calls]]:
 @dataclass
 class Launches:
     count: int = 0
+    waits: int = 0  # Of the host for a device, as at each read-back.
 
 
 @contextlib.contextmanager
 def count_launches() -> Iterator[Launches]:
     """Yield what, once the block ends, counts the OpenCL kernels and device copies queued in it."""
     launches = Launches()
-    before = int(native.call("launches")[0][0])
+    [[count, waits]] = native.call("launches")
     try:
         yield launches
     finally:
-        launches.count = int(native.call("launches")[0][0]) - before
+        [[last_count, last_waits]] = native.call("launches")
+        launches.count, launches.waits = int(last_count) - int(count), int(last_waits) - int(waits)

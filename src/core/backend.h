@@ -25,7 +25,7 @@ class Backend {
   virtual void release(void* memory) noexcept = 0;
   // `host` may be reused as soon as this returns.
   virtual void upload(void* memory, const void* host, int64_t bytes) = 0;
-  // These two wait for earlier work, and raise the first fault that it recorded.
+  // These two wait for the earlier work that they need, and raise the first fault that it recorded.
   virtual void download(void* host, const void* memory, int64_t bytes) = 0;
   virtual void finish() = 0;
 

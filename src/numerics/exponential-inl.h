@@ -184,7 +184,7 @@ SAMEBITS_INLINE F sigmoid(F x) {
   // A subnormal gives one half, flushed or not.
   const F decay = exponential_of_sum(negate(absolute(x)), F(0));
   const F result = quotient(choose(x < F(0), decay, F(1)), F(1) + decay);
-  return choose(x == x, result, nan_of<F>());
+  return choose(is_number(x), result, nan_of<F>());
 }
 
 // log(1 + exp(x)), within 1.62 ulp.

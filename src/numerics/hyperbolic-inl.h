@@ -11,7 +11,7 @@ SAMEBITS_INLINE F hyperbolic_tangent(F x) {
   const F excess =
       fused(scale, growth.tail, fused(scale, growth.head, scale - F(1)));  // exp(2x) - 1
   const F result = from_bits(to_bits(quotient(excess, excess + F(2))) | sign_bit(x));
-  return choose(x == x, result, nan_of<F>());
+  return choose(is_number(x), result, nan_of<F>());
 }
 
 // exp(x) / 2 for x >= 0, which stays finite a little longer than exp(x) does.

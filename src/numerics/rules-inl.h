@@ -40,6 +40,12 @@ SAMEBITS_INLINE F infinity_of() {
   return from_bits(BitsOf<F>(Format<F>::kInfinity));
 }
 
+// One comparison, where is_nan takes two steps.
+template <Real F>
+SAMEBITS_INLINE auto is_number(F x) {
+  return x == x;  // NOLINT(misc-redundant-expression)
+}
+
 template <Real F>
 SAMEBITS_INLINE F zero_below(F x, typename Format<F>::Word limit) {
   const auto small = signed_less(magnitude_bits(x), BitsOf<F>(limit));

@@ -101,7 +101,7 @@ SAMEBITS_EXPORT const char* samebits_count_calls(int counts) {
 }
 
 SAMEBITS_EXPORT const char* samebits_launches() {
-  return reply([] { return text(opencl::launch_count()); });
+  return reply([] { return record(opencl::launch_count(), opencl::wait_count()); });
 }
 
 SAMEBITS_EXPORT const char* samebits_random_streams() {

@@ -48,7 +48,10 @@ class GpuContext final : public tf::DeviceContext {
   void CopyDeviceTensorToCPU(const tf::Tensor* from, absl::string_view /*name*/,
                              tf::Device* /*device*/, tf::Tensor* to,
                              tf::StatusCallback done) override {
-    done(guarded("", [&] { backend_.download(to->data(), from->data(), bytes_of(*from)); }));
+    done(guarded("", [&] {
+      // The end of a loop sends empty tensors, which are not worth a wait.
+      if (from->NumElements() > 0) backend_.download(to->data(), from->data(), bytes_of(*from));
+    }));
   }
 
   void CopyTensorInSameDevice(const tf::Tensor* from, tf::Device* /*device*/, tf::Tensor* to,

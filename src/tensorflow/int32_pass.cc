@@ -1,8 +1,10 @@
-// Keeps int32 data on the GPU.
+// Keeps int32 data on the GPU, and the logic of loop counters on the host.
 //
 // TensorFlow holds int32 in host memory, which suits shapes and loop counters. But Keras's accuracy
 // metric works on int32 views of the predictions, and would read them back in every step. So an
 // int32 op whose data is already in GPU memory gets the label of the kernel that leaves it there.
+// And a loop's condition would be read back in every round, so logic on what the host has compared
+// gets the label of a kernel that stays there.
 
 #include <algorithm>
 #include <vector>
@@ -61,6 +63,22 @@ void label_if_data_is_on_gpu(const tf::Graph& graph, tf::Node& node) {
   }
 }
 
+void label_if_logic_is_on_host(const tf::Graph& graph, tf::Node& node) {
+  const OpRow* row = find_op(node.type_string());
+  if (row == nullptr || !row->is_logical() ||
+      node.assigned_device_name().find("GPU:") == std::string::npos)
+    return;
+  bool follows_host = false;
+  for (const tf::Edge* edge : node.in_edges()) {
+    if (edge->IsControlEdge() || edge->src()->IsConstant()) continue;
+    const tf::MemoryTypeVector outputs = memory_of(graph, edge->src()->def()).outputs;
+    if (edge->src_output() >= std::ssize(outputs) || outputs[edge->src_output()] != tf::HOST_MEMORY)
+      return;
+    follows_host = true;
+  }
+  if (follows_host) node.AddAttr("_kernel", std::string(kHostLogicLabel));
+}
+
 class Int32Pass final : public tf::GraphOptimizationPass {
  public:
   absl::Status Run(const tf::GraphOptimizationPassOptions& options) override {
@@ -71,6 +89,7 @@ class Int32Pass final : public tf::GraphOptimizationPass {
       tf::GetReversePostOrder(graph, &order);
       for (tf::Node* node : order) {
         if (may_follow_inputs(*node)) label_if_data_is_on_gpu(graph, *node);
+        label_if_logic_is_on_host(graph, *node);
       }
     });
   }

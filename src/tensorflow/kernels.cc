@@ -73,7 +73,7 @@ struct Variant {
   Engine engine;
   Types first_types = ~Types{0};  // Narrows the first constraint.
   Types types = ~Types{0};        // Narrows all of them.
-  bool labelled = false;
+  std::string_view label = {};
 };
 
 std::vector<tf::DataType> allowed_types(const tf::OpDef& op, const char* attribute, Types types) {
@@ -96,7 +96,7 @@ void register_variant(const OpRow& row, const tf::OpDef& op, const Variant& vari
   tf::KernelDefBuilder builder(op.name().c_str());
   builder.Device(variant.device);
   if (row.serves_cpu()) builder.Priority(kPriority);
-  if (variant.labelled) builder.Label(kDeviceInt32Label.data());
+  if (!variant.label.empty()) builder.Label(std::string(variant.label).c_str());
   for (const Constraint& constraint : row.constraints) {
     const Types narrowed = &constraint == row.constraints.data() ? variant.first_types : ~Types{0};
     auto types =
@@ -125,11 +125,13 @@ void register_row(const OpRow& row, const tf::OpDef& op) {
   if (!settings().owns_gpu || row.role == Role::kComputesOnCpu) return;
   constexpr Types kInt32 = type_bit(DType::kInt32);
   const Types types = row.role == Role::kComputes ? ~type_bit(DType::kFloat64) : ~Types{0};
+  if (row.is_logical())
+    register_variant(row, op, {tf::DEVICE_GPU, Engine::kHost, types, types, kHostLogicLabel});
   if (row.int32 == Int32::kAlwaysOnDevice || row.constraints.empty()) {
     register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, types, types});
     return;
   }
-  register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, kInt32, types, true});
+  register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, kInt32, types, kDeviceInt32Label});
   if (row.role == Role::kPassesInt32) return;
   register_variant(row, op, {tf::DEVICE_GPU, Engine::kHost, kInt32, types});
   register_variant(row, op, {tf::DEVICE_GPU, Engine::kGpu, ~kInt32, types});
@@ -152,6 +154,7 @@ std::string registered_kernels() {
     // Ours are told from stock's by their priority, or for a mover by being the GPU's.
     const tf::KernelList kernels = tf::GetRegisteredKernelsForOp(row.name);
     for (const tf::KernelDef& kernel : kernels.kernel()) {
+      if (kernel.label() == kHostLogicLabel) continue;
       const bool moves = row.role == Role::kMoves;
       if (moves ? kernel.device_type() != tf::DEVICE_GPU || !settings().owns_gpu
                 : kernel.priority() != kPriority) {

@@ -50,6 +50,7 @@ struct OpRow {
   Types stock_on_cpu = 0;             // Integer types whose stock kernels are as exact, and faster.
   Adapter variant_adapter = nullptr;  // For TensorLists and optionals.
 
+  bool is_logical() const { return name.starts_with("Logical"); }
   bool serves_cpu() const { return role != Role::kMoves && role != Role::kPassesInt32; }
 };
 

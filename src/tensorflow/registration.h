@@ -20,6 +20,8 @@ Backend& gpu_backend(tensorflow::DeviceBase& device);
 inline constexpr std::string_view kKernelClass = "samebits";
 // The label of the kernels that keep int32 in GPU memory.
 inline constexpr std::string_view kDeviceInt32Label = "samebits_device_int32";
+// And of those for logic on values that are in host memory.
+inline constexpr std::string_view kHostLogicLabel = "samebits_host_logic";
 
 void register_kernels();
 // From TensorFlow's registry, a record for each op, device and type that has a kernel of ours, with

@@ -70,6 +70,28 @@ def test_a_step_of_mlp_launches_at_most_35_kernels():
     assert json.loads(python("-c", script, cwd=ROOT / "bench").stdout) <= 35
 
 
+def test_the_host_does_not_wait_inside_a_training_step(tf):
+    import keras
+
+    layers = [
+        keras.layers.Embedding(9, 4),
+        keras.layers.LSTM(4, dropout=0.5),
+        keras.layers.Dense(3),
+    ]
+    model = keras.Sequential([keras.Input((5,), dtype="int32"), *layers])
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile("adam", loss, metrics=["accuracy"])
+    step = tf.function(model.train_step)
+    batch = tf.ones([6, 5], tf.int32), tf.ones([6], tf.int64)
+    step(batch)
+    with count_launches() as launched:
+        logs = step(batch)
+    with count_launches() as read:
+        logs["loss"].numpy()
+    assert launched.count > 0
+    assert launched.waits == 0 < read.waits
+
+
 def test_one_variable_passed_twice_is_one_variable(tf, device):
     specification = tf.TensorSpec([], tf.resource)
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "core/shape.h"
 #include "core/status.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int64_t kSmallestBuffer = 256;
 constexpr int64_t kIdleAllowance = int64_t{64} << 20;
+constexpr int64_t kMostRememberedBytes = 64;
 constexpr size_t kMostIdleBuffers = 4096;
 
 // Eight sizes to each power of two waste at most an eighth, and let near sizes share buffers.
@@ -87,17 +89,34 @@ void BufferPool::trim_idle(int64_t bytes) {
   }
 }
 
-Location BufferPool::locate(const void* address) const {
+Location BufferPool::locate(const void* address) {
   const auto* byte = static_cast<const std::byte*>(address);
   const std::lock_guard lock(mutex_);
   const auto after = by_address_.upper_bound(byte);
   if (after != by_address_.begin()) {
-    const Buffer& buffer = *std::prev(after)->second;
+    Buffer& buffer = *std::prev(after)->second;
     if (byte - buffer.address < buffer.bytes) {
+      buffer.remembered.clear();
       return {buffer.handle.get(), static_cast<size_t>(byte - buffer.address)};
     }
   }
   fail(Code::kInternal, "address ", address, " is not in this device's memory");
+}
+
+void BufferPool::remember(const void* memory, const void* host, int64_t bytes) {
+  if (bytes > kMostRememberedBytes) return;
+  const auto* first = static_cast<const std::byte*>(host);
+  const std::lock_guard lock(mutex_);
+  const auto found = by_address_.find(static_cast<const std::byte*>(memory));
+  if (found != by_address_.end()) found->second->remembered.assign(first, first + bytes);
+}
+
+bool BufferPool::recall(void* host, const void* memory, int64_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = by_address_.find(static_cast<const std::byte*>(memory));
+  if (found == by_address_.end() || std::ssize(found->second->remembered) < bytes) return false;
+  std::memcpy(host, found->second->remembered.data(), bytes);
+  return true;
 }
 
 }  // namespace samebits::opencl

@@ -9,6 +9,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "backends/opencl/api.h"
 
@@ -29,7 +30,13 @@ class BufferPool {
   void* allocate(int64_t bytes);
   // The queue is in order, so the buffer may be handed out again while kernels still await it.
   void release(void* memory) noexcept;
-  Location locate(const void* address) const;
+  // For any use of the buffer, so it forgets what was remembered.
+  Location locate(const void* address);
+
+  // A few bytes that the host has just written can be read back without waiting for the queue, as
+  // the shapes and indices are that a loop saves for its gradient.
+  void remember(const void* memory, const void* host, int64_t bytes);
+  bool recall(void* host, const void* memory, int64_t bytes) const;
 
  private:
   class Buffer {
@@ -42,6 +49,7 @@ class BufferPool {
     const Owned<BufferId> handle;
     const int64_t bytes;
     std::byte* const address;
+    std::vector<std::byte> remembered;
   };
 
   // Frees the buffers that have been idle longest.

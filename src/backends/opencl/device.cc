@@ -31,6 +31,7 @@ struct FaultRecord {
 constexpr FaultRecord kNoFault{};
 
 std::atomic<int64_t> launches = 0;
+std::atomic<int64_t> waits = 0;
 
 class OpenClDevice final : public Device {
  public:
@@ -65,6 +66,7 @@ class OpenClDevice final : public Device {
     const std::lock_guard lock(mutex_);
     work.event = write(to, work.staged.data(), bytes, false);
     track(std::move(work));
+    buffers_.remember(memory, host, bytes);
   }
 
   void copy(void* to, const void* from, int64_t bytes) override {
@@ -110,6 +112,8 @@ class OpenClDevice final : public Device {
   }
 
   void download(void* host, const void* memory, int64_t bytes) override {
+    if (bytes > 0 && buffers_.recall(host, memory, bytes)) return;
+    ++waits;
     if (bytes > 0) {
       read(host, buffers_.locate(memory), bytes);
     } else {
@@ -207,6 +211,7 @@ class OpenClDevice final : public Device {
 }  // namespace
 
 int64_t launch_count() { return launches; }
+int64_t wait_count() { return waits; }
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const Options& options) {
   return std::make_unique<OpenClDevice>(info, options);

@@ -42,7 +42,8 @@ class Device {
   virtual void upload(void* memory, const void* host, int64_t bytes) = 0;
   virtual void copy(void* to, const void* from, int64_t bytes) = 0;
   virtual void launch(const Launch& launch) = 0;
-  // Waits for all earlier work, even if `bytes` is zero, and raises a recorded fault.
+  // Waits for all earlier work, even if `bytes` is zero, and raises a recorded fault; unless it
+  // reads a few bytes that were uploaded and have not been used.
   virtual void download(void* host, const void* memory, int64_t bytes) = 0;
 };
 
@@ -50,5 +51,7 @@ std::unique_ptr<Device> open_device(const DeviceInfo& info, const Options& optio
 
 // The kernels and device copies that this process has queued so far.
 int64_t launch_count();
+// The times that it has waited for a device to finish, as for each read-back.
+int64_t wait_count();
 
 }  // namespace samebits::opencl

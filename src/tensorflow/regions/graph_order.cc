@@ -21,6 +21,7 @@ struct Fact {
   int slot;
   int branch;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is in the comparison that the compiler writes.
   auto operator<=>(const Fact& other) const = default;
 };
 
