@@ -31,7 +31,9 @@ void register_grappler_settings() {
   for (const char* pass :
        {"remapping", "arithmetic_optimization", "layout_optimizer", "constant_folding",
         "auto_mixed_precision", "auto_mixed_precision_mkl", "auto_mixed_precision_onednn_bfloat16",
-        "auto_mixed_precision_cpu", "implementation_selector", "shape_optimization"}) {
+        "auto_mixed_precision_cpu", "implementation_selector", "shape_optimization",
+        // Where it expects memory to be short, this one adds the terms of AddN as they arrive.
+        "memory_optimization"}) {
     settings.toggle_config[pass] = tf::RewriterConfig::OFF;
   }
   for (const char* device : {"CPU", "GPU"}) {

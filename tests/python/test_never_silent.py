@@ -61,3 +61,18 @@ def test_strict_mode_raises_but_lets_float64_fall_to_the_cpu():
         assert f"{what} is outside the contract" in errors[name]
     note = "note: Sub (float64) has no GPU kernel and runs on the CPU, which gives the same bits"
     assert our_lines(result).count(f"samebits: {note}") == 1
+
+
+def test_a_large_sum_of_tensors_keeps_its_order():
+    # Grappler takes the CPU to have 256 MiB, and would rewrite this to save memory.
+    script = """
+import tensorflow as tf
+
+@tf.function
+def total(x):
+    terms = [tf.fill([20_000_000], x * scale) for scale in (1e8, 1.0, -1e8, 1.0)]
+    return tf.reduce_max(tf.add_n(terms))
+
+print(total(tf.constant(1.0)).numpy())
+"""
+    assert python("-c", script, SAMEBITS_STRICT=1, SAMEBITS_GPU="none").stdout == "1.0\n"
