@@ -31,6 +31,10 @@ struct Gemm : Packing<T> {
     int64_t out_stride;
     int64_t columns;
     bool adds;  // To the earlier blocks' sum.
+    // For a tile that flushes: a term needs it if its least exponent in the panel is below the
+    // limit.
+    const int16_t* term_exponents = nullptr;
+    int exponent_limit = 0;
   };
 
   // With `kListed`, the tile's depth counts the terms that are `listed`, and no other is taken.
@@ -64,8 +68,14 @@ struct Gemm : Packing<T> {
         const Vector left = hn::Set(tag, strip[kByTerm ? row : row * kRowStride]);
 #pragma GCC unroll 4
         for (int j = 0; j < kTileVectors; ++j) {
-          const Vector sum = hn::MulAdd(left, right[j], sums[row][j]);
-          sums[row][j] = kFlushes ? Base::flush_step(sum) : sum;
+          sums[row][j] = hn::MulAdd(left, right[j], sums[row][j]);
+        }
+      }
+      if (kFlushes && tile.term_exponents[tile.depth - k] < tile.exponent_limit) {
+#pragma GCC unroll 48
+        for (int i = 0; i < kTileRows * kTileVectors; ++i) {
+          Vector& sum = sums[i / kTileVectors][i % kTileVectors];
+          sum = Base::flush_step(sum);
         }
       }
       strip += kTermStride;
@@ -115,6 +125,17 @@ struct Gemm : Packing<T> {
     }
   }
 
+  // Tiny factors tend to be few, such as the gradients of the samples that a model has learnt.
+  static void find_term_exponents(const T* panel, int64_t depth, int64_t columns,
+                                  int16_t* exponents) {
+    for (int64_t k = 0; k < depth; ++k, panel += kColumns) {
+      auto least = Base::Least::none();
+      for (int64_t j = 0; j < columns; j += kLanes)
+        least.see(load_some(Tag(), panel + j, columns - j));
+      exponents[k] = static_cast<int16_t>(least.exponent());
+    }
+  }
+
   static void prefetch(const T* line, const Runs& terms) {
     if (terms.stride() != 1 || terms.size() > 8) return;
     for (const Run& run : terms) {
@@ -134,11 +155,13 @@ struct Gemm : Packing<T> {
     std::array<int, kStrips> left_exponents{};
     std::array<int64_t, kBand + kRows> lines;
     LiveTerms<T> live;
+    std::array<std::array<int16_t, kDotBlock>, kPanels> term_exponents;
 
     for (int64_t k = 0; k < product.depth.count; k += kDotBlock) {
       const Range block = product.depth.part(k, kDotBlock);
       RightPanels::pack(panels, static_cast<const T*>(product.right), right_lines,
                         Runs(product.right_depth, block), right_exponents.data());
+      std::array<bool, kPanels> has_term_exponents{};
       bool skips = product.seeks_zeros;
       for (int64_t p = 0; skips && p < columns.count / kColumns; ++p)
         skips = LiveTerms<T>::are_finite(panels + p * RightPanels::kSize, block.count * kColumns);
@@ -180,6 +203,10 @@ struct Gemm : Packing<T> {
                       std::min(kColumns, columns.count - p * kColumns),
                       k > 0};
             const bool flushes = exponent + right_exponents[p] < Base::kSafeExponents;
+            if (flushes && !std::exchange(has_term_exponents[p], true))
+              find_term_exponents(tile.panel, tile.depth, tile.columns, term_exponents[p].data());
+            tile.term_exponents = term_exponents[p].data();
+            tile.exponent_limit = Base::kSafeExponents - exponent;
             if (has_zeros && !flushes && tile.columns == kColumns) {
               tile.depth = live.count();
               microkernel<kRows, kVectors, false, kByTerm, true>(tile, live.terms());
