@@ -197,7 +197,17 @@ def resources(plan: Plan) -> Lines:
     yield from start_up(plan)
 
 
+def receipts(plan: Plan) -> Lines:
+    yield "A step on /CPU:0 with a receipt: time relative to one without"
+    with workers.start(workers.OURS) as worker:
+        sides = [
+            functools.partial(worker.seconds, "receipt", "cnn", 10, on) for on in (True, False)
+        ]
+        times = alternate(3 * plan.pairs, *sides)
+    yield Figure.of("cnn", times.ratios(), Target("under", 1.1), times.describe("without"))
+
+
 SECTIONS: dict[str, Callable[[Plan], Lines]] = {
     section.__name__: section
-    for section in (steps, models, gemm, functions, opencl, launches, resources)
+    for section in (steps, models, gemm, functions, opencl, launches, resources, receipts)
 }

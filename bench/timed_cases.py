@@ -1,9 +1,13 @@
 """What a worker can time. Each kind builds and warms a case, and returns a burst of it."""
 
+import importlib
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import keras
 import numpy as np
@@ -57,6 +61,36 @@ def workload(name: str, steps: int, batch_factor: int = 1) -> Burst:
     return lambda: statistics.median(train(skipped + steps)[skipped:])
 
 
+def receipt(name: str, steps: int, is_written: bool) -> Burst:
+    """A receipt's work lies between Keras's own steps, so this times whole rounds of the loop."""
+    starts: list[float] = []
+    callbacks = [
+        keras.callbacks.LambdaCallback(
+            on_train_batch_begin=lambda *_, **__: starts.append(time.perf_counter())
+        )
+    ]
+    folder = tempfile.TemporaryDirectory()
+    if is_written:
+        audit = importlib.import_module("samebits.audit")
+        callbacks.append(audit.ReceiptCallback(Path(folder.name, "receipt.json")))
+    train = training.capture(name)
+    fit = keras.Model.fit
+
+    def fit_with_callbacks(model: Any, *arguments: Any, **keywords: Any) -> Any:
+        return fit(
+            model, *arguments, **keywords | {"callbacks": [*keywords["callbacks"], *callbacks]}
+        )
+
+    def burst() -> float:
+        assert folder  # It lasts as long as the case.
+        with mock.patch.object(keras.Model, "fit", fit_with_callbacks):
+            train(steps + 2)
+        return (starts[-1] - starts[-1 - steps]) / steps
+
+    burst()
+    return burst
+
+
 def inference(name: str, batch: int) -> Burst:
     keras.utils.set_random_seed(workloads.SEED)
     model = getattr(keras.applications, name)(weights=None, input_shape=IMAGE)
@@ -85,5 +119,5 @@ def function(name: str) -> Burst:
 
 
 KINDS: dict[str, Callable[..., Burst]] = {
-    kind.__name__: kind for kind in (workload, inference, training_step, matmul, function)
+    kind.__name__: kind for kind in (workload, receipt, inference, training_step, matmul, function)
 }

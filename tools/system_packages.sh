@@ -7,7 +7,7 @@ debian_packages() {
   case $1 in
     build) echo g++ make cmake ninja-build python3 python3-venv ;;
     demo) echo ocl-icd-libopencl1 pocl-opencl-icd dataset-fashion-mnist ;;
-    test) echo googletest libmpfr-dev opencl-c-headers git ;;
+    test) echo googletest libmpfr-dev opencl-c-headers git chromium ;;
     lint) echo clang-format clang-tidy ;;
     bench) echo libclblast1 ;;
     targets) echo g++-aarch64-linux-gnu qemu-user oclgrind mesa-opencl-icd llvm ;;
@@ -18,7 +18,7 @@ debian_packages() {
 homebrew_packages() {
   case $1 in
     build) echo cmake ninja python@3.12 ;;
-    test) echo googletest mpfr opencl-headers ;;
+    test) echo googletest mpfr opencl-headers chromium ;;
     lint) echo clang-format llvm ;;
     bench) echo clblast ;;
   esac

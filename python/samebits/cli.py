@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 import samebits
+from samebits.audit import commands
 from samebits.command import CommandError
 from samebits.doctor import Diagnosis, diagnose
 from samebits.messages import tell_once
@@ -88,6 +89,10 @@ def doctor(as_json: AsJson = False) -> None:
     else:
         _show_diagnosis(diagnosis)
     raise typer.Exit(1 if diagnosis.faults else 0)
+
+
+app.command(context_settings={"allow_interspersed_args": False})(commands.run)
+app.command()(commands.compare)
 
 
 @app.command()

@@ -17,7 +17,6 @@ import samebits
 from samebits import installation, native
 from samebits.settings import read_settings
 
-CONTRACT = "1 (draft)"
 TESTED_KERAS = "3.16"
 
 _LOAD_CHECK = """
@@ -73,7 +72,7 @@ def _check_installation(diagnosis: Diagnosis) -> None:
     keras = _installed("keras")
     diagnosis.versions = {
         "samebits": samebits.__version__,
-        "contract": CONTRACT,
+        "contract": str(samebits.CONTRACT),
         "tensorflow": version,
         "keras": keras,
         "python": platform.python_version(),

@@ -8,7 +8,7 @@ from types import ModuleType
 # Gets the empty module and the function that runs its body.
 Wrapper = Callable[[ModuleType, Callable[[], None]], None]
 
-_searching: set[str] = set()
+_searching: set[tuple[int, str]] = set()
 
 
 def wrapped_spec(
@@ -18,15 +18,16 @@ def wrapped_spec(
 
     Merely finding a module, as `importlib.util.find_spec` does, runs nothing.
     """
-    if name in _searching:  # Another hook is asking all finders in turn, as this one does.
+    search = id(finder), name
+    if search in _searching:  # Another hook is asking all finders in turn, as this one does.
         return None
-    _searching.add(name)
+    _searching.add(search)
     try:
         others = [other for other in sys.meta_path if other is not finder]
         specs = (other.find_spec(name, path) for other in others if hasattr(other, "find_spec"))
         spec = next(filter(None, specs), None)
     finally:
-        _searching.discard(name)
+        _searching.discard(search)
     if spec is None or spec.loader is None or not hasattr(spec.loader, "exec_module"):
         return spec
     execute = spec.loader.exec_module

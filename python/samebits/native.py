@@ -40,10 +40,11 @@ def call(name: str, *arguments: str | bool) -> Records:
 class DeviceQuery:
     """One run of src/runtime/devices_main.cc, in the background."""
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, *arguments: str, settings: dict[str, str] | None = None) -> None:
         try:
             self._process = subprocess.Popen(
                 [_FOLDER / "samebits-devices", *arguments],
+                env=os.environ | (settings or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -3,8 +3,10 @@
 Each is applied when its module is imported, and says so if its target has gone.
 """
 
+import contextlib
 import ctypes
 import functools
+import inspect
 import os
 import re
 import sys
@@ -38,7 +40,10 @@ def replace(module_name: str, path: str, make: Callable[[Function], Function], r
                 "upgrade samebits, or install the Keras version that `samebits doctor` names"
             )
             return
-        setattr(owner, name, functools.wraps(original)(make(original)))
+        replacement: Any = functools.wraps(original)(make(original))
+        with contextlib.suppress(ValueError):  # Keras reads signatures, past `wraps`.
+            replacement.__signature__ = inspect.signature(original)
+        setattr(owner, name, replacement)
 
     after_import(module_name, apply)
 

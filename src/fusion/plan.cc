@@ -1,5 +1,7 @@
 #include "fusion/plan.h"
 
+#include <chrono>
+
 namespace samebits::fusion {
 namespace {
 
@@ -9,6 +11,13 @@ Program fused(Program program, const Target& target) {
   merge_steps(program, target);
   schedule(program);
   return program;
+}
+
+double time_step(const Step& step, Backend& backend) {
+  const auto started = std::chrono::steady_clock::now();
+  step.run(backend);
+  backend.finish();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
 }
 
 }  // namespace
@@ -45,7 +54,8 @@ std::unique_ptr<Plan::Copy> Plan::take_copy() const {
   return copy;
 }
 
-void Plan::run(Backend& backend, std::span<void*> addresses, std::span<void* const> arenas) const {
+void Plan::run(Backend& backend, std::span<void*> addresses, std::span<void* const> arenas,
+               std::span<double> seconds) const {
   for (const auto& [buffer, address] : constant_addresses_) addresses[buffer] = address;
   for (const int buffer : temporaries_) {
     const MemoryLayout::Place& place = layout_.places[buffer];
@@ -55,7 +65,11 @@ void Plan::run(Backend& backend, std::span<void*> addresses, std::span<void* con
   for (const auto& [view, buffer] : copy->views) view->base = addresses[buffer];
   for (const Step& step : copy->steps) {
     try {
-      step.run(backend);
+      if (seconds.empty() || step.origin < 0) {
+        step.run(backend);
+      } else {
+        seconds[step.origin] += time_step(step, backend);
+      }
     } catch (const Error& error) {
       throw StepError(error, step.origin);
     }

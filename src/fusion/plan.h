@@ -32,7 +32,9 @@ class Plan {
   int donor_of(int output) const { return layout_.donors[output]; }
 
   // `addresses` has an entry for each buffer, and the caller sets those of inputs and outputs.
-  void run(Backend& backend, std::span<void*> addresses, std::span<void* const> arenas) const;
+  // If there are `seconds`, each step is waited for, and its time is added at its origin.
+  void run(Backend& backend, std::span<void*> addresses, std::span<void* const> arenas,
+           std::span<double> seconds = {}) const;
 
  private:
   // A copy of the steps, whose views one run at a time may point at real memory.

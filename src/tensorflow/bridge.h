@@ -10,7 +10,7 @@
 
 #include "absl/status/status.h"
 #include "core/dtype.h"
-#include "tensorflow/core/framework/types.pb.h"
+#include "tensorflow/core/framework/types.h"
 
 namespace samebits::plugin {
 
@@ -34,6 +34,11 @@ inline DType dtype_of(tf::DataType type) {
   }
   fail(Code::kInvalidArgument, "a tensor has TensorFlow's type number ", static_cast<int>(type),
        ", which this op does not take");
+}
+
+// By the names that Python uses.
+inline std::string type_name(tf::DataType type) {
+  return is_ours(type) ? text(dtype_of(type)) : tf::DataTypeString(type);
 }
 
 // Carries one of TensorFlow's own errors through our code.

@@ -25,11 +25,6 @@ std::string kernel_class(const char* device, tf::NodeDef node) {
 
 bool names_gpu(const std::string& device) { return device.find("GPU:") != std::string::npos; }
 
-// By the names that Python uses.
-std::string type_name(tf::DataType type) {
-  return is_ours(type) ? text(dtype_of(type)) : tf::DataTypeString(type);
-}
-
 bool needs_xla(const tf::NodeDef& node) {
   bool compiles = false;
   if (tf::TryGetNodeAttr(node, "_XlaMustCompile", &compiles) && compiles) return true;

@@ -9,6 +9,7 @@
 #include "runtime/random_streams.h"
 #include "runtime/record.h"
 #include "runtime/selection.h"
+#include "tensorflow/audit/audit.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/observer.h"
 #include "tensorflow/op_table.h"
@@ -75,6 +76,10 @@ SAMEBITS_EXPORT const char* samebits_drain() {
   });
 }
 
+SAMEBITS_EXPORT const char* samebits_cpu_name() {
+  return reply([] { return text(settings().cpu == nullptr ? "reference" : settings().cpu->name); });
+}
+
 SAMEBITS_EXPORT const char* samebits_kernels() { return reply(registered_kernels); }
 
 SAMEBITS_EXPORT const char* samebits_exempt() {
@@ -88,6 +93,10 @@ SAMEBITS_EXPORT const char* samebits_exempt() {
   });
 }
 
+SAMEBITS_EXPORT const char* samebits_is_exempt(const char* op) {
+  return reply([&] { return is_exempt(op) ? "yes" : ""; });
+}
+
 SAMEBITS_EXPORT const char* samebits_advances_state(const char* op) {
   return reply([&] { return advances_state(op) ? "yes" : ""; });
 }
@@ -95,10 +104,30 @@ SAMEBITS_EXPORT const char* samebits_advances_state(const char* op) {
 // Starts or stops counting calls, and gives the counts so far.
 SAMEBITS_EXPORT const char* samebits_count_calls(int counts) {
   return reply([&] {
-    set_observer(counts != 0 ? &call_counter() : nullptr);
+    set_observer(counts != 0 ? &call_counter() : audit_observer());
     return take_call_counts();
   });
 }
+
+// It works without `samebits_start`, on stock's kernels. `unfuses` then keeps their graphs like
+// ours.
+SAMEBITS_EXPORT const char* samebits_start_audit(const char* log_folder, const char* wanted_call,
+                                                 int unfuses) {
+  return reply([&] {
+    start_audit(log_folder, wanted_call);
+    if (unfuses != 0) {
+      register_grappler_settings();
+      register_unmerged_pass();
+    }
+    return "";
+  });
+}
+
+SAMEBITS_EXPORT void samebits_mark_audit(uint32_t context, uint32_t step) {
+  mark_audit(context, step);
+}
+
+SAMEBITS_EXPORT const char* samebits_audit_records() { return reply(audit_records); }
 
 SAMEBITS_EXPORT const char* samebits_launches() {
   return reply([] { return record(opencl::launch_count(), opencl::wait_count()); });

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <vector>
 
+#include "tensorflow/audit/audit.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/common_runtime/copy_tensor.h"
 #include "tensorflow/core/common_runtime/local_device.h"
@@ -39,15 +40,16 @@ class GpuContext final : public tf::DeviceContext {
   stream_executor::Stream* stream() const override { return &stream_; }
   bool IsPluggableDevice() override { return true; }
 
-  void CopyCPUTensorToDevice(const tf::Tensor* from, tf::Device* /*device*/, tf::Tensor* to,
+  void CopyCPUTensorToDevice(const tf::Tensor* from, tf::Device* device, tf::Tensor* to,
                              tf::StatusCallback done, bool /*sync*/) const override {
+    audit_copy("host", device->name(), *from);
     done(guarded("", [&] { backend_.upload(to->data(), from->data(), bytes_of(*from)); }));
   }
 
   // A fault that a kernel recorded reaches the caller here.
-  void CopyDeviceTensorToCPU(const tf::Tensor* from, absl::string_view /*name*/,
-                             tf::Device* /*device*/, tf::Tensor* to,
-                             tf::StatusCallback done) override {
+  void CopyDeviceTensorToCPU(const tf::Tensor* from, absl::string_view /*name*/, tf::Device* device,
+                             tf::Tensor* to, tf::StatusCallback done) override {
+    audit_copy(device->name(), "host", *from);
     done(guarded("", [&] {
       // The end of a loop sends empty tensors, which are not worth a wait.
       if (from->NumElements() > 0) backend_.download(to->data(), from->data(), bytes_of(*from));
@@ -91,6 +93,10 @@ class GpuDevice final : public tf::LocalDevice {
 
   tf::Allocator* GetAllocator(tf::AllocatorAttributes attributes) override {
     return attributes.on_host() ? tf::cpu_allocator() : &allocator_;
+  }
+
+  void Compute(tf::OpKernel* kernel, tf::OpKernelContext* context) override {
+    audit_kernel(*kernel, *context, &backend_, [&] { kernel->Compute(context); });
   }
 
   using LocalDevice::Sync;
@@ -153,6 +159,7 @@ void copy_between_gpus(
     const tf::Tensor* from, tf::Tensor* to, int /*stream*/,
     // NOLINTNEXTLINE(performance-unnecessary-value-param): TensorFlow's signature.
     tf::StatusCallback done) {
+  audit_copy(source->name(), target->name(), *from);
   done(guarded("", [&] {
     std::vector<std::byte> bytes(bytes_of(*from));
     gpu_backend(*source).download(bytes.data(), from->data(), std::ssize(bytes));

@@ -13,6 +13,7 @@ struct Placement {
   std::string_view op;
   std::string_view dtype;
   std::string_view device;  // TensorFlow's name for it.
+  double seconds = 0;       // Of a fused op, if the observer times ops.
 };
 
 class Observer {
@@ -22,6 +23,8 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
+  // Whether a fused region should time its kernels, which makes the host wait for each.
+  virtual bool times_ops() const { return false; }
   // Called once an op has run, fused or not, with the back end that really computed it.
   virtual void observe(const Placement& placement, const Backend& backend) = 0;
 };

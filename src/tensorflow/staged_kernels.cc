@@ -7,6 +7,7 @@
 #include <map>
 #include <vector>
 
+#include "tensorflow/audit/audit.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/common_runtime/device_mgr.h"
 #include "tensorflow/core/framework/function.h"
@@ -32,6 +33,7 @@ class StagedVariable {
     host_.reset(new tf::Var(value.dtype()));
     *host_->tensor() = tf::Tensor(value.dtype(), value.shape());
     host_->is_initialized = true;
+    audit_copy(context.device()->name(), "host", value);
     gpu_backend(*context.device()).download(host_->tensor()->data(), value.data(), bytes());
   }
 
@@ -48,6 +50,7 @@ class StagedVariable {
     const tf::Tensor& value = *host_->tensor();
     tf::Tensor fresh;
     throw_if_error(context_.allocate_temp(value.dtype(), value.shape(), &fresh));
+    audit_copy("host", context_.device()->name(), value);
     gpu_backend(*context_.device()).upload(fresh.data(), value.data(), bytes());
     *variable_->tensor() = std::move(fresh);
   }

@@ -176,15 +176,18 @@ class RegionKernel final : public tf::OpKernel {
       arenas.push_back(
           made.emplace_back(new_tensor(context, tf::DT_UINT8, tensor_shape({bytes}))).data());
 
+    Observer* watcher = observer();
+    std::vector<double> seconds(watcher != nullptr && watcher->times_ops() ? region_->ops.size()
+                                                                           : 0);
     try {
-      trace->plan->run(backend, addresses, arenas);
+      trace->plan->run(backend, addresses, arenas, seconds);
     } catch (const fusion::StepError& error) {
       if (error.origin < 0) throw;
       const RegionOp& op = region_->ops[error.origin];
       throw StatusError(at_op(guarded(op.fusible.op, [] { throw; }), op));
     }
     hand_out(context, backend, *trace, holders, variables);
-    if (Observer* watcher = observer()) report(*watcher, context, backend, *trace, is_new);
+    if (watcher != nullptr) report(*watcher, context, backend, *trace, is_new, seconds);
   }
 
   void hand_out(tf::OpKernelContext& context, Backend& backend, const Trace& trace,
@@ -223,12 +226,17 @@ class RegionKernel final : public tf::OpKernel {
   }
 
   void report(Observer& watcher, tf::OpKernelContext& context, const Backend& backend,
-              const Trace& trace, bool is_new) const {
+              const Trace& trace, bool is_new, const std::vector<double>& seconds) const {
     for (size_t i = 0; i < region_->ops.size(); ++i) {
       const RegionOp& op = region_->ops[i];
       if (op.fusible.dtype.empty() || (trace.is_folded[i] && !is_new)) continue;
-      watcher.observe({op.name, op.fusible.op, op.fusible.dtype, context.device()->name()},
-                      trace.is_folded[i] ? plain_host() : backend);
+      // A cast is known by what it takes, but its precision is that of what it gives.
+      const std::vector<DType>& outputs = op.fusible.output_types;
+      const bool gives_float = !seconds.empty() && !outputs.empty() && is_float(outputs[0]);
+      watcher.observe(
+          {op.name, op.fusible.op, gives_float ? info(outputs[0]).name : op.fusible.dtype,
+           context.device()->name(), seconds.empty() ? 0 : seconds[i]},
+          trace.is_folded[i] ? plain_host() : backend);
     }
   }
 

@@ -1,0 +1,170 @@
+"""`samebits run` and `samebits compare`."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from samebits import audit
+from samebits.audit import files, rendering
+from samebits.audit.files import InputError
+from samebits.messages import tell_once
+from samebits.native import NativeError
+
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained page.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, on one line.")]
+
+_SIDE = (
+    "For a script or .keras: cpu, gpu, reference or stock. For .onnx: PROVIDER[:KEY=VALUE,...], "
+    "where level= is none, basic, extended or all. For .tflite: xnnpack, builtin, reference, or "
+    "LIBRARY[:KEY=VALUE,...]."
+)
+_MODELS = (".keras", ".onnx", ".tflite")
+
+
+@contextlib.contextmanager
+def _wrong_use() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, NativeError) as error:
+        tell_once(rendering.printable(" ".join(str(error).split())))
+        raise typer.Exit(2) from error
+
+
+def _present(result: Any, html: Path | None, as_json: bool, to_stderr: bool = False) -> None:
+    if as_json:
+        print(rendering.as_json(result))
+    else:
+        console = Console(stderr=to_stderr, highlight=False)
+        if not console.is_terminal:
+            console.width = shutil.get_terminal_size((200, 0)).columns
+        rendering.show(result.page(), console)
+    if html:
+        rendering.write_html(result, html)
+
+
+def run(
+    script: Annotated[Path, typer.Argument(metavar="SCRIPT", readable=False)],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[ARGS]...")] = None,
+    device: Annotated[str | None, typer.Option(help="cpu, gpu, gpu:N, reference or stock.")] = None,
+    receipt: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write digests of each step.")
+    ] = None,
+    html: Html = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a script unchanged, and show where each op ran, at what precision, and for how long.
+
+    Options go before SCRIPT. The script's output and exit status pass through.
+    """
+    with _wrong_use():
+        if html:
+            files.writable(html, script, *filter(None, [receipt]))
+        report = audit.run(script, arguments or (), device=device, receipt=receipt)
+        _present(report, html, as_json, to_stderr=True)
+    raise typer.Exit(report.status)
+
+
+def _shapes(given: list[str]) -> dict[str, list[int]]:
+    shapes = {}
+    for text in given:
+        name, _, extents = text.rpartition("=")
+        parts = extents.replace("x", ",").split(",")
+        if not all(part.strip().isdecimal() and int(part) > 0 for part in parts):
+            raise InputError(f"--shape {text} is not of the form NAME=1,128 or 1,128")
+        shapes[name] = [int(part) for part in parts]
+    return shapes
+
+
+def _kind(first: Path) -> str:
+    suffix = first.suffix.lower()
+    if suffix in _MODELS:
+        return "models"
+    if suffix == ".py":
+        return "a script"
+    with files.readable(first).open("rb") as file:
+        start = file.read(64)
+    if suffix == ".json" or start.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+        return "receipts"
+    if start.startswith(b"#!"):
+        return "a script"
+    raise InputError(
+        f"{first} is not a receipt (.json), a script (.py) or a model ({', '.join(_MODELS)})"
+    )
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="A.json | SCRIPT | MODEL", readable=False)],
+    rest: Annotated[list[str] | None, typer.Argument(metavar="[B.json | -- ARGS | MODEL]")] = None,
+    a: Annotated[str | None, typer.Option("--a", metavar="SIDE", help=_SIDE)] = None,
+    b: Annotated[str | None, typer.Option("--b", metavar="SIDE", help="The other side.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Stop a script after so many steps.")
+    ] = None,
+    reproducer: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save the first differing op of a script.")
+    ] = None,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A .npy or .npz sample; may be repeated."),
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, help="How many samples to generate.")
+    ] = None,
+    shape: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]1,128", help="Of a generated input.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Of the generated inputs.")] = None,
+    html: Html = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find where two receipts, two runs of a script, or two runs of a model part, and why."""
+    rest = rest or []
+    generating = {"samples": samples, "shape": shape, "seed": seed}
+    options = {
+        "a": a,
+        "b": b,
+        "steps": steps,
+        "reproducer": reproducer,
+        "inputs": inputs,
+        **generating,
+    }
+    allowed = {
+        "receipts": (),
+        "a script": ("a", "b", "steps", "reproducer"),
+        "models": ("a", "b", "inputs", *(() if inputs else generating)),
+    }
+    result: audit.ReceiptComparison | audit.ScriptComparison | audit.ModelComparison
+    with _wrong_use():
+        kind = _kind(first)
+        for name, value in options.items():
+            if value is not None and name not in allowed[kind]:
+                scope = "given inputs" if kind == "models" and name in generating else kind
+                raise InputError(f"--{name} does not apply to {scope}")
+        if html:
+            files.writable(html, first, *rest, *(inputs or ()))
+        if kind == "a script":
+            result = audit.compare_script(
+                first, rest, a=a or "cpu", b=b or "gpu", steps=steps, reproducer=reproducer
+            )
+        elif len(rest) > 1 or (kind == "receipts" and not rest):
+            raise InputError(f"give {'two' if kind == 'receipts' else 'one or two'} {kind}")
+        elif kind == "receipts":
+            result = audit.compare_receipts(first, rest[0])
+        else:
+            result = audit.compare_models(
+                first,
+                *rest,
+                a=a,
+                b=b,
+                inputs=inputs or (),
+                samples=samples or 1,
+                shapes=_shapes(shape or []),
+                seed=seed or 0,
+            )
+        _present(result, html, as_json)
+    raise typer.Exit(0 if result.same else 1)

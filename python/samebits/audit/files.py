@@ -1,0 +1,50 @@
+"""The files that a user names."""
+
+import os
+from pathlib import Path
+
+FilePath = str | os.PathLike[str]
+
+
+class InputError(Exception):
+    """Something that the user gave cannot be used. The message is one line."""
+
+
+def memory_bytes() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+def readable(name: FilePath, most_bytes: int | None = None) -> Path:
+    path = Path(name)
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file")
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from error
+    if most_bytes is not None and size > most_bytes:
+        raise InputError(f"{path} is too large: {size:,} bytes, and the limit is {most_bytes:,}")
+    return path
+
+
+def writable(name: FilePath, *spared: FilePath) -> Path:
+    """Check before a long run that its result can be kept, and will replace none of `spared`."""
+    path = Path(os.path.realpath(name))
+    if path.exists() and not path.is_file():
+        raise InputError(f"{name} cannot be written: it is not a file")
+    if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+        raise InputError(f"{name} cannot be written: its folder is missing or read-only")
+    if any(path == Path(os.path.realpath(other)) for other in spared):
+        raise InputError(f"{name} is in use by this command, and would be overwritten")
+    return path
+
+
+def write_atomically(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise InputError(f"{path} cannot be written: {error.strerror}") from error

@@ -1,0 +1,154 @@
+"""How far two tensors are apart, and what their low bits say of how they were made."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+# Coarsest first, since most bfloat16 values are float16 values too.
+HALVES = {"bfloat16": np.dtype(ml_dtypes.bfloat16), "float16": np.dtype(np.float16)}
+# The greatest relative error of one rounding.
+ROUNDING = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
+
+_BLOCK = 1 << 18
+
+
+def is_float(array: Array) -> bool:
+    return array.dtype.name in ROUNDING
+
+
+def _blocks(*arrays: Array) -> Iterator[tuple[Array, ...]]:
+    """Pieces small enough for float64 copies to cost no memory to speak of."""
+    flat = [array.reshape(-1) for array in arrays]
+    for first in range(0, flat[0].size, _BLOCK):
+        yield tuple(array[first : first + _BLOCK] for array in flat)
+
+
+@dataclass(frozen=True)
+class Difference:
+    elements: int
+    differing: int = 0
+    ulps: float = 0  # The most, in the coarser of the two types. Values near zero make it large.
+    typical_ulps: float = 0  # The median among the elements that differ.
+    absolute: float = 0  # The most.
+    relative: float = 0  # The root mean square of the errors over that of the values.
+    spread: float = 0  # The share of the nonzero elements that are off by more than 32 ulps.
+
+    def describe(self) -> str:
+        return (
+            f"{self.differing:,} of {self.elements:,} elements differ, typically by "
+            f"{self.typical_ulps:.3g} ulp and at most by {self.ulps:.3g} ulp "
+            f"({self.absolute:.2g}); relative error {self.relative:.1e}"
+        )
+
+
+def _ulps(error: Array, size: Array, dtype: str) -> Array:
+    if dtype not in ROUNDING:
+        return error
+    least = float(ml_dtypes.finfo(dtype).smallest_normal)  # type: ignore[no-untyped-call]
+    ulps: Array = error / np.ldexp(ROUNDING[dtype], np.frexp(np.maximum(size, least))[1])
+    return ulps
+
+
+@np.errstate(all="ignore")
+def difference(got: Array, want: Array) -> Difference:
+    """NaNs are equal to each other. Another shape, or a lone NaN, is an infinite error."""
+    if got.shape != want.shape:
+        return Difference(want.size, want.size, math.inf, math.inf, math.inf, math.inf, 1)
+    if got.dtype.kind in "OSU":
+        count = int(np.count_nonzero(got != want))
+        return Difference(want.size, count, relative=math.inf if count else 0)
+    dtype = max(got.dtype.name, want.dtype.name, key=lambda name: ROUNDING.get(name, 0))
+    wide = np.complex128 if "c" in (got.dtype.kind, want.dtype.kind) else np.float64
+    differing = far = nonzero = 0
+    errors = values = most = most_ulps = 0.0
+    sample: list[Array] = []
+    for ours, theirs in _blocks(got, want):
+        x, y = ours.astype(wide), theirs.astype(wide)
+        size = np.abs(np.where(np.isfinite(y), y, 0))
+        values += float(np.square(size).sum())
+        differs = (x != y) & ~(np.isnan(x) & np.isnan(y))
+        nonzero += int(np.count_nonzero((y != 0) | differs))
+        if not differs.any():
+            continue
+        error = np.nan_to_num(np.abs(x - y)[differs], nan=math.inf, posinf=math.inf)
+        ulps = _ulps(error, size[differs], dtype)
+        differing += error.size
+        far += int(np.count_nonzero(ulps > 32))
+        errors += float(np.square(error).sum())
+        most, most_ulps = max(most, float(error.max())), max(most_ulps, float(ulps.max()))
+        sample.append(ulps[:4096].copy())
+    if not differing:
+        return Difference(want.size)
+    relative = math.sqrt(errors / values) if 0 < values < math.inf else math.inf
+    typical = float(np.median(np.concatenate(sample)))
+    return Difference(want.size, differing, most_ulps, typical, most, relative, far / nonzero)
+
+
+@np.errstate(all="ignore")
+def rounded(array: Array, half: str) -> Array:
+    return array.astype(HALVES[half]).astype(array.dtype) if is_float(array) else array
+
+
+def off_grid(array: Array, half: str, enough: int = 1) -> bool:
+    """Whether at least so many elements cannot be held in that type."""
+    for (block,) in _blocks(array):
+        enough -= int(np.count_nonzero((rounded(block, half) != block) & ~np.isnan(block)))
+        if enough <= 0:
+            return True
+    return False
+
+
+def grid_of(array: Array) -> str | None:
+    """The 16-bit type that can hold every element."""
+    return next((half for half in HALVES if not off_grid(array, half)), None)
+
+
+def thinned(array: Array, count: int) -> Array:
+    flat = array.reshape(-1)
+    # An odd step does not keep to one channel.
+    return flat[:: flat.size // count | 1].copy()
+
+
+def is_varied(array: Array) -> bool:
+    """Whether idle low bits would mean anything. In masks, counts and constants they do not."""
+    if not is_float(array):
+        return False
+    values = np.unique(thinned(array, 4096).astype(np.float64))
+    return int(np.count_nonzero(np.isfinite(values) & (values != np.round(values)))) >= 24
+
+
+@np.errstate(all="ignore")
+def _is_on_steps(rows: Array) -> bool:
+    steps = rows / np.abs(rows).max(axis=1, keepdims=True) * 127
+    return bool(np.all(np.nan_to_num(np.abs(steps - np.round(steps))) < 1e-3))
+
+
+def has_8_bit_levels(array: Array) -> bool:
+    """Whether the values are at most 256 evenly spaced levels, in all or in each channel."""
+    levels = np.unique(thinned(array, 1 << 16).astype(np.float64))
+    if 8 <= levels.size <= 256 and np.isfinite(levels).all():
+        steps = round(float(np.ptp(levels) / np.diff(levels).min()))
+        places = (levels - levels[0]) / np.ptp(levels) * steps
+        if steps <= 255 and np.abs(places - np.round(places)).max() < 2e-3:
+            return True
+    if array.ndim < 2:
+        return False
+    by_channel = (array[:8], np.moveaxis(array[..., :8], -1, 0))
+    rows = [part.reshape(len(part), -1).astype(np.float64) for part in by_channel]
+    return any(part.shape[1] >= 8 and _is_on_steps(part) for part in rows)
+
+
+def precision_of_weight(array: Array) -> str | None:
+    """What a weight has been rounded to, if anything."""
+    if array.dtype.name in ("int8", "uint8"):
+        return "int8" if array.size >= 64 else None
+    if not is_varied(array):
+        return None
+    return grid_of(array) or ("int8" if has_8_bit_levels(array) else None)

@@ -1,0 +1,1 @@
+"""`samebits compare MODEL [MODEL]`: saved models, layer by layer, on any runtime."""

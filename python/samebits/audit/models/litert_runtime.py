@@ -1,0 +1,262 @@
+"""LiteRT. A side is `xnnpack`, `builtin`, `reference`, or a delegate's library with its options."""
+
+import copy
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
+
+from samebits.audit.files import InputError
+from samebits.audit.measures import Array
+from samebits.audit.models.graph import Graph, Input, Layer, Runtime, Side, Tensor
+
+_RESOLVERS = {
+    "cpu": OpResolverType.AUTO,
+    "xnnpack": OpResolverType.AUTO,
+    "builtin": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "reference": OpResolverType.BUILTIN_REF,
+}
+_OPS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+_TYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
+
+
+def _packed(model: Any) -> bytes:
+    builder = flatbuffers.Builder(1024)
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+def _scale_and_zero(tensor: Any, rank: int) -> tuple[Array, Array] | None:
+    given = tensor.quantization
+    if (
+        given is None
+        or given.scale is None
+        or not len(given.scale)
+        or tensor.type == schema.TensorType.FLOAT32
+    ):
+        return None
+    shape = [1] * rank
+    if len(given.scale) > 1:
+        shape[given.quantizedDimension] = -1
+    zero = given.zeroPoint if given.zeroPoint is not None else [0] * len(given.scale)
+    return np.reshape(given.scale, shape), np.reshape(zero, shape)
+
+
+def _real(tensor: Any, stored: Array) -> Array:
+    if (levels := _scale_and_zero(tensor, stored.ndim)) is None:
+        return stored
+    return np.asarray((stored.astype(np.int64) - levels[1]) * levels[0], np.float32)
+
+
+def _stored(tensor: Any, real: Array) -> Array:
+    dtype = _TYPES[tensor.type]
+    if (levels := _scale_and_zero(tensor, real.ndim)) is None:
+        return np.asarray(real, dtype)
+    limits = np.iinfo(dtype)
+    return np.asarray(
+        np.clip(np.round(real / levels[0]) + levels[1], limits.min, limits.max), dtype
+    )
+
+
+def _present(indices: Any) -> list[int]:
+    return [int(index) for index in (() if indices is None else indices) if index >= 0]
+
+
+class LiteRtRuntime(Runtime):
+    def __init__(self, path: Path, side: Side, folder: Path) -> None:
+        super().__init__()
+        self._side = side
+        if side.name.lower() not in _RESOLVERS and not Path(side.name).is_file():
+            raise InputError(
+                f"'{side.name}' is no delegate's library, nor one of {', '.join(_RESOLVERS)}"
+            )
+        if side.name.lower() in _RESOLVERS and side.options:
+            raise InputError(f"{side.name} takes no options; only a delegate's library does")
+        self._content = path.read_bytes()
+        Interpreter(model_content=self._content)  # It verifies the file, as the schema does not.
+        self._model = schema.ModelT.InitFromPackedBuf(self._content)
+        self._model.signatureDefs = self._model.metadata = self._model.metadataBuffer = None
+        for buffer in self._model.buffers:
+            if buffer.offset > 1:
+                buffer.data = np.frombuffer(self._content, np.uint8, buffer.size, buffer.offset)
+                buffer.offset = buffer.size = 0
+        self._body = self._model.subgraphs[0]
+        self._tensors = self._body.tensors
+        self._names = [(tensor.name or b"").decode(errors="replace") for tensor in self._tensors]
+        self._indices: dict[str, int] = {}
+        for index, name in enumerate(self._names):
+            self._names[index] = f"{name}#{index}" if name in self._indices else name
+            self._indices[self._names[index]] = index
+        self._sources: dict[int, int] = {}  # Of the outputs of conversions.
+        self._operators = []
+        for operator in self._body.operators or ():
+            if self._op(operator) in ("QUANTIZE", "DEQUANTIZE"):
+                self._sources[int(operator.outputs[0])] = self._source(operator.inputs[0])
+            else:
+                self._operators.append(operator)
+        self._delegated: set[int] = set()
+        self.graph = Graph(
+            [self._input(index) for index in _present(self._body.inputs)],
+            [self._layer(operator) for operator in self._operators],
+            [self._names[index] for index in _present(self._body.outputs)],
+        )
+
+    def _op(self, operator: Any) -> str:
+        code = self._model.operatorCodes[operator.opcodeIndex]
+        name = _OPS.get(max(code.builtinCode, code.deprecatedBuiltinCode), "UNKNOWN")
+        return str(code.customCode.decode(errors="replace") if code.customCode else name)
+
+    def _source(self, index: int) -> int:
+        return self._sources.get(int(index), int(index))
+
+    def _data(self, index: int) -> Any:
+        data = self._model.buffers[self._tensors[self._source(index)].buffer].data
+        return data if data is not None and len(data) else None
+
+    def _activations(self, operator: Any) -> list[int]:
+        indices = dict.fromkeys(_present(operator.inputs))
+        return [i for i in indices if self._data(i) is None and not self._tensors[i].isVariable]
+
+    def _constants(self, operator: Any) -> list[int]:
+        return [i for i in dict.fromkeys(_present(operator.inputs)) if self._data(i) is not None]
+
+    def _layer(self, operator: Any) -> Layer:
+        inputs = tuple(self._names[self._source(i)] for i in self._activations(operator))
+        outputs = tuple(self._names[i] for i in _present(operator.outputs))
+        # The converter joins the names of all the ops that it fused.
+        name = outputs[0].split(";")[0] if outputs else self._op(operator)
+        return Layer(name, self._op(operator), inputs, outputs)
+
+    def _input(self, index: int) -> Input:
+        tensor = self._tensors[index]
+        extents = tensor.shapeSignature if tensor.shapeSignature is not None else tensor.shape
+        shape = tuple(int(n) if n >= 0 else None for n in (() if extents is None else extents))
+        name, dtype = self._names[index], _TYPES[tensor.type]
+        if (levels := _scale_and_zero(tensor, 1)) is None:
+            return Input(name, dtype, shape)
+        return Input(
+            name, "float32", shape, quantisation=(dtype, float(levels[0][0]), int(levels[1][0]))
+        )
+
+    def _invoke(self, content: bytes, inputs: Sequence[Array], side: Side) -> Any:
+        name = side.name.lower()
+        interpreter = Interpreter(
+            model_content=content,
+            experimental_op_resolver_type=_RESOLVERS.get(name, _RESOLVERS["builtin"]),
+            experimental_delegates=[]
+            if name in _RESOLVERS
+            else [load_delegate(side.name, side.options)],
+        )
+        details = interpreter.get_input_details()
+        for detail, value in zip(details, inputs, strict=True):
+            if tuple(detail["shape"]) != value.shape:
+                interpreter.resize_tensor_input(detail["index"], value.shape)
+        interpreter.allocate_tensors()
+        for detail, value in zip(details, inputs, strict=True):
+            interpreter.set_tensor(detail["index"], value)
+        interpreter.invoke()
+        return interpreter
+
+    def _run(self, content: bytes, inputs: Sequence[Array], side: Side) -> Any:
+        given = zip(_present(self._body.inputs), inputs, strict=True)
+        return self._invoke(content, [_stored(self._tensors[i], x) for i, x in given], side)
+
+    def _read(self, interpreter: Any, name: str) -> Tensor:
+        stored = interpreter.get_tensor(self._indices[name])
+        return Tensor(_real(self._tensors[self._indices[name]], stored), stored.dtype.name)
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        interpreter = self._run(self._content, inputs, self._side)
+        makers = {i: op for op in self._body.operators for i in _present(op.outputs)}
+        self._delegated = set()
+        for node in interpreter._get_ops_details():
+            wanted = _present(node["outputs"]) if node["op_name"] == "DELEGATE" else []
+            given = set(_present(node["inputs"]))
+            while wanted:
+                index = wanted.pop()
+                if (
+                    index in makers
+                    and index not in given
+                    and id(makers[index]) not in self._delegated
+                ):
+                    self._delegated.add(id(makers[index]))
+                    wanted += _present(makers[index].inputs)
+        return [self._read(interpreter, name).values for name in self.graph.outputs]
+
+    def placement(self) -> list[str]:
+        name = self._side.name.lower()
+        delegate = "XNNPACK" if name in _RESOLVERS else Path(self._side.name).name
+        kernels = "reference kernels" if name == "reference" else "built-in kernels"
+        return [delegate if id(each) in self._delegated else kernels for each in self._operators]
+
+    def sizes(self, inputs: Sequence[Array]) -> dict[str, int]:
+        interpreter = self._run(self._content, inputs, Side("builtin", {}))
+        shapes = {each["index"]: each["shape"] for each in interpreter.get_tensor_details()}
+        return {
+            name: math.prod(map(int, shapes[index]))
+            for layer in self.graph.layers
+            for name in layer.outputs
+            if (index := self._indices[name]) in shapes
+            and _TYPES[self._tensors[index].type] in np.sctypeDict
+        }
+
+    def _with_body(self, body: Any) -> Any:
+        model = copy.copy(self._model)
+        model.subgraphs = [body, *self._model.subgraphs[1:]]
+        return model
+
+    def _run_exposing(
+        self, inputs: Sequence[Array], names: Sequence[str]
+    ) -> tuple[list[Array], list[Tensor]]:
+        body = copy.copy(self._body)
+        body.outputs = [
+            self._indices[name] for name in dict.fromkeys([*self.graph.outputs, *names])
+        ]
+        interpreter = self._run(_packed(self._with_body(body)), inputs, self._side)
+        outputs = [self._read(interpreter, name).values for name in self.graph.outputs]
+        return outputs, [self._read(interpreter, name) for name in names]
+
+    def _weight(self, index: int) -> Array:
+        tensor = self._tensors[self._source(index)]
+        shape = () if tensor.shape is None else tensor.shape
+        values = _real(tensor, np.frombuffer(self._data(index), _TYPES[tensor.type]).reshape(shape))
+        return values.astype(np.float32) if values.dtype == np.float16 else values
+
+    def weights(self, layer: int) -> list[Array]:
+        return [self._weight(index) for index in self._constants(self._operators[layer])]
+
+    def _compute(
+        self, layer: int, inputs: Sequence[Array], weights: list[Array] | None
+    ) -> list[Array]:
+        operator = copy.copy(self._operators[layer])
+        activations, outputs = self._activations(operator), _present(operator.outputs)
+        used = [*_present(operator.inputs), *outputs, *_present(operator.intermediates)]
+        places = {index: place for place, index in enumerate(dict.fromkeys(used))}
+        body = schema.SubGraphT()
+        body.tensors = [copy.copy(self._tensors[index]) for index in places]
+        model = self._with_body(body)
+        # The bodies of loops and branches keep their weights where they were.
+        model.buffers = [*self._model.buffers] if len(model.subgraphs) > 1 else [schema.BufferT()]
+        for tensor in body.tensors:
+            tensor.buffer = 0
+        values = self.weights(layer) if weights is None else weights
+        for index, value in zip(self._constants(operator), values, strict=True):
+            buffer = schema.BufferT()
+            buffer.data = np.frombuffer(_stored(self._tensors[index], value).tobytes(), np.uint8)
+            body.tensors[places[index]].buffer = len(model.buffers)
+            model.buffers.append(buffer)
+        for role in ("inputs", "outputs", "intermediates"):
+            indices = getattr(operator, role)
+            setattr(
+                operator, role, None if indices is None else [places.get(i, -1) for i in indices]
+            )
+        body.operators = [operator]
+        body.inputs, body.outputs = [places[i] for i in activations], [places[i] for i in outputs]
+        given = [_stored(self._tensors[i], x) for i, x in zip(activations, inputs, strict=True)]
+        interpreter = self._invoke(_packed(model), given, Side("builtin", {}))
+        return [_real(self._tensors[i], interpreter.get_tensor(places[i])) for i in outputs]

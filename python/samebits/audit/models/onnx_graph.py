@@ -1,0 +1,172 @@
+"""An ONNX file as layers. Its weights go to a file of their own, to be read one at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, external_data_helper, helper, numpy_helper
+
+from samebits.audit.measures import Array
+from samebits.audit.models.graph import Graph, Input, Layer
+
+WEIGHTS_FILE = "weights"
+_LARGE = 4096  # Smaller constants may be shapes, which ONNX Runtime wants in the graph.
+
+
+def _skeleton(path: Path, folder: Path) -> bytes:
+    model = onnx.load(path, "protobuf", load_external_data=False)
+    with (folder / WEIGHTS_FILE).open("wb") as file:
+        for tensor in external_data_helper._get_all_tensors(model):
+            source = tensor
+            if external_data_helper.uses_external_data(tensor):
+                source = TensorProto.FromString(tensor.SerializeToString())
+                external_data_helper.load_external_data_for_tensor(source, str(path.parent))
+                del tensor.external_data[:]
+                tensor.data_location = TensorProto.DEFAULT
+            data = source.raw_data
+            if len(data) >= _LARGE:
+                offset = file.seek(-file.tell() % _LARGE, 1)
+                place = {"location": WEIGHTS_FILE, "offset": offset, "length": file.write(data)}
+                tensor.ClearField("raw_data")
+                tensor.data_location = TensorProto.EXTERNAL
+                for key, value in place.items():
+                    tensor.external_data.add(key=key, value=str(value))
+            elif data:
+                tensor.raw_data = data
+    return bytes(model.SerializeToString())
+
+
+def reads(node: Any) -> list[str]:
+    """With what its branches or its loop's body take from outside."""
+    names = [name for name in node.input if name]
+    for attribute in node.attribute:
+        for body in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+            own = {each.name for each in (*body.input, *body.initializer)}
+            own.update(name for inner in body.node for name in inner.output)
+            names += [name for inner in body.node for name in reads(inner) if name not in own]
+    return list(dict.fromkeys(names))
+
+
+def _target(node: Any) -> int | None:
+    if node.op_type != "Cast":
+        return None
+    return next((int(attribute.i) for attribute in node.attribute if attribute.name == "to"), None)
+
+
+def _goes_there_and_back(first: Any, second: Any) -> bool:
+    is_half = _target(first) in (TensorProto.FLOAT16, TensorProto.BFLOAT16)
+    return (is_half and _target(second) == TensorProto.FLOAT) or (
+        (first.op_type, second.op_type) == ("QuantizeLinear", "DequantizeLinear")
+    )
+
+
+class OnnxGraph:
+    def __init__(self, path: Path, folder: Path) -> None:
+        self.folder = folder
+        self.model = onnx.ModelProto.FromString(_skeleton(path, folder))
+        body = self.model.graph
+        if not body.node or not body.output:
+            raise ValueError("it has no nodes or no outputs")
+        self.stored = {tensor.name: tensor for tensor in body.initializer}
+        # The nodes that only work on weights, by their outputs.
+        self.constant_nodes: dict[str, Any] = {}
+        self.nodes = []
+        for index, node in enumerate(body.node):
+            node.name = node.name or f"{node.op_type}_{index}"
+            is_fixed = all(map(self.is_constant, reads(node))) and "Random" not in node.op_type
+            if is_fixed:
+                self.constant_nodes |= dict.fromkeys(node.output, node)
+            else:
+                self.nodes.append(node)
+        outputs = [output.name for output in body.output]
+        self.sources: dict[str, str] = {}  # What a layer that takes in a conversion reads instead.
+        aliases = self._fold_conversions(outputs)
+        layers = [
+            Layer(
+                node.name,
+                node.op_type,
+                tuple(self.sources.get(name, name) for name in self.activations(node)),
+                tuple(aliases.get(name, name) for name in node.output if name),
+            )
+            for node in self.nodes
+        ]
+        inputs = [self._input(each) for each in body.input if each.name not in self.stored]
+        self.graph = Graph(inputs, layers, outputs, aliases)
+
+    def is_constant(self, name: str) -> bool:
+        return name in self.stored or name in self.constant_nodes
+
+    def activations(self, node: Any) -> list[str]:
+        return [name for name in reads(node) if not self.is_constant(name)]
+
+    def constants(self, node: Any) -> list[str]:
+        return [name for name in reads(node) if self.is_constant(name)]
+
+    def stored_value(self, name: str) -> Array:
+        tensor = self.stored[name]
+        if not external_data_helper.uses_external_data(tensor):
+            return np.asarray(numpy_helper.to_array(tensor))
+        place = {entry.key: entry.value for entry in tensor.external_data}
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
+        count = int(place["length"]) // dtype.itemsize
+        values = np.fromfile(self.folder / WEIGHTS_FILE, dtype, count, offset=int(place["offset"]))
+        return values.reshape(tensor.dims)
+
+    def _readers(self) -> dict[str, list[Any]]:
+        readers = defaultdict(list)
+        for node in self.nodes:
+            for name in reads(node):
+                readers[name].append(node)
+        return readers
+
+    def _converts_weights(self, nodes: Iterable[Any]) -> Iterator[bool]:
+        for node in nodes:
+            makers = (self.constant_nodes.get(name) for name in self.constants(node))
+            yield any(maker is not None and maker.op_type == "Cast" for maker in makers)
+
+    def _fold_conversions(self, outputs: list[str]) -> dict[str, str]:
+        """A round trip belongs to the layer before it if nothing else reads that layer, unless the
+        layers after it convert their weights too."""
+        readers = self._readers()
+        made = {name for node in self.nodes for name in node.output}
+        aliases: dict[str, str] = {}
+        folded = set()
+        for first in self.nodes:
+            source, middle = first.input[0] if first.input else "", first.output[0]
+            if len(readers[middle]) != 1 or middle in outputs or id(first) in folded:
+                continue
+            second = readers[middle][0]
+            if not _goes_there_and_back(first, second):
+                continue
+            result = second.output[0]
+            is_sole = len(readers[source]) == 1 and source in made and source not in outputs
+            is_claimed = result not in outputs and all(self._converts_weights(readers[result]))
+            if is_sole and not is_claimed and source not in self.sources:
+                earlier = [name for name, last in aliases.items() if last == source]
+                aliases |= dict.fromkeys([*earlier, source, middle], result)
+            elif result not in outputs:
+                self.sources[result] = self.sources.get(source, source)
+            else:
+                continue
+            folded |= {id(first), id(second)}
+        self.nodes = [node for node in self.nodes if id(node) not in folded]
+        return aliases
+
+    def _bound(self, name: str) -> int:
+        """The rows of the table that an input is looked up in."""
+        for node in self.nodes:
+            if node.op_type == "Gather" and node.input[1] == name and node.input[0] in self.stored:
+                return int(self.stored[node.input[0]].dims[0])
+        return 2
+
+    def _input(self, value: Any) -> Input:
+        if not value.type.HasField("tensor_type"):
+            raise ValueError(f"its input {value.name} is not a tensor")
+        kind = value.type.tensor_type
+        shape = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in kind.shape.dim)
+        dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type).name
+        known = shape if kind.HasField("shape") else None
+        return Input(value.name, dtype, known, self._bound(value.name))

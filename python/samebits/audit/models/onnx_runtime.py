@@ -1,0 +1,186 @@
+"""ONNX Runtime. A side is a provider with its options, and `level` for graph optimisation."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from onnx import TensorProto, helper
+
+from samebits.audit.files import InputError
+from samebits.audit.measures import Array
+from samebits.audit.models.graph import Runtime, Side, Tensor
+from samebits.audit.models.onnx_graph import OnnxGraph, reads
+
+_CPU = "CPUExecutionProvider"
+_LEVELS = {
+    "none": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
+    "basic": ort.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
+}
+
+
+def _short(provider: str) -> str:
+    return provider.lower().removesuffix("executionprovider")
+
+
+def _session(model: str | bytes, level: str, providers: Sequence[Any], **settings: str) -> Any:
+    options = ort.SessionOptions()
+    options.graph_optimization_level = _LEVELS[level]
+    options.log_severity_level = 4
+    if settings.pop("order", None):
+        options.execution_order = ort.ExecutionOrder.PRIORITY_BASED
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    for name, value in settings.items():
+        options.add_session_config_entry(f"session.{name}", value)
+    # Otherwise a provider that fails would be swapped for the CPU without a word.
+    return ort.InferenceSession(model, options, providers, enable_fallback=False)
+
+
+class OnnxRuntime(Runtime):
+    def __init__(self, path: Path, side: Side, folder: Path) -> None:
+        super().__init__()
+        options = dict(side.options)
+        self._level = options.pop("level", "all").lower()
+        if self._level not in _LEVELS:
+            raise InputError(f"level={self._level} is not valid; choose from {', '.join(_LEVELS)}")
+        available = {_short(provider): provider for provider in ort.get_available_providers()}
+        if _short(side.name) not in available:
+            raise InputError(
+                f"there is no provider '{side.name}' here; choose from {', '.join(available)}"
+            )
+        provider = available[_short(side.name)]
+        self._providers = [(provider, options), *([(_CPU, {})] if provider != _CPU else [])]
+        self._onnx = OnnxGraph(path, folder)
+        self.graph = self._onnx.graph
+        self._assigned: dict[str, str] = {}
+        self._last: tuple[object, Any] = None, None
+
+    def _reused(self, key: object, make: Any) -> Any:
+        """Only one session is kept, since each holds the weights."""
+        if self._last[0] != key:
+            self._last = None, None
+            self._last = key, make()
+        return self._last[1]
+
+    def _feeds(self, inputs: Sequence[Array]) -> dict[str, Array]:
+        return {each.name: value for each, value in zip(self.graph.inputs, inputs, strict=True)}
+
+    def _session_of(self, model: Any, level: str, providers: Sequence[Any], **settings: str) -> Any:
+        path = self._onnx.folder / "model.onnx"
+        path.write_bytes(model.SerializeToString())
+        return _session(str(path), level, providers, **settings)
+
+    def _with_outputs(self, names: Sequence[str]) -> Any:
+        model = onnx.ModelProto.FromString(self._onnx.model.SerializeToString())
+        for name in names:
+            if name not in self.graph.outputs:
+                model.graph.output.add(name=name)
+        return model
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        recording = {"record_ep_graph_assignment_info": "1"}
+        session = self._reused(
+            "plain",
+            lambda: self._session_of(self._onnx.model, self._level, self._providers, **recording),
+        )
+        self._assigned = {
+            node.name: part.ep_name
+            for part in session.get_provider_graph_assignment_info()
+            for node in part.get_nodes()
+        }
+        return [np.asarray(output) for output in session.run(None, self._feeds(inputs))]
+
+    def placement(self) -> list[str]:
+        return [self._assigned.get(layer.name, "optimised away") for layer in self.graph.layers]
+
+    @functools.cached_property
+    def _exposable(self) -> list[str]:
+        """NumPy gets no sequence, and no bfloat16, out of ONNX Runtime."""
+        known = []
+        with contextlib.suppress(onnx.shape_inference.InferenceError):
+            graph = onnx.shape_inference.infer_shapes(self._onnx.model).graph
+            known = [*graph.value_info, *graph.output]
+        hidden = {
+            value.name
+            for value in known
+            if value.type.WhichOneof("value") not in (None, "tensor_type")
+            or value.type.tensor_type.elem_type >= TensorProto.BFLOAT16
+        }
+        return [name for layer in self.graph.layers for name in layer.outputs if name not in hidden]
+
+    def sizes(self, inputs: Sequence[Array]) -> dict[str, int]:
+        counts = [f"samebits/size/{i}" for i in range(len(self._exposable))]
+
+        def make() -> Any:
+            model = self._with_outputs(counts)
+            pairs = zip(self._exposable, counts, strict=True)
+            model.graph.node.extend(helper.make_node("Size", [x], [count]) for x, count in pairs)
+            # In this order each Size follows its tensor at once, so that no tensor is kept.
+            return self._session_of(model, "none", [_CPU], order="priority")
+
+        values = self._reused("sizes", make).run(counts, self._feeds(inputs))
+        return dict(zip(self._exposable, map(int, values), strict=True))
+
+    def _run_exposing(
+        self, inputs: Sequence[Array], names: Sequence[str]
+    ) -> tuple[list[Array], list[Tensor]]:
+        session = self._reused(
+            names, lambda: self._session_of(self._with_outputs(names), self._level, self._providers)
+        )
+        wanted = list(dict.fromkeys([*self.graph.outputs, *names]))
+        values = dict(zip(wanted, session.run(wanted, self._feeds(inputs)), strict=True))
+        outputs = [np.asarray(values[name]) for name in self.graph.outputs]
+        return outputs, [Tensor(values[name], values[name].dtype.name) for name in names]
+
+    def _run_nodes(
+        self, nodes: Sequence[Any], feeds: dict[str, Array], outputs: Sequence[str]
+    ) -> list[Array]:
+        inputs = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in feeds.items()
+        ]
+        results = [onnx.ValueInfoProto(name=name) for name in outputs]
+        source = self._onnx.model
+        model = helper.make_model(
+            helper.make_graph(nodes, "layer", inputs, results),
+            ir_version=source.ir_version,
+            opset_imports=source.opset_import,
+            functions=source.functions,
+        )
+        return list(self._session_of(model, "none", [_CPU]).run(outputs, feeds))
+
+    def _constant(self, name: str) -> Array:
+        if name in self._onnx.stored:
+            return self._onnx.stored_value(name)
+        nodes: dict[str, Any] = {}
+        feeds = {}
+
+        def gather(wanted: str) -> None:
+            if wanted in self._onnx.stored:
+                feeds[wanted] = self._onnx.stored_value(wanted)
+            elif (node := self._onnx.constant_nodes[wanted]).output[0] not in nodes:
+                for other in reads(node):
+                    gather(other)
+                nodes[node.output[0]] = node
+
+        gather(name)
+        return self._run_nodes(list(nodes.values()), feeds, [name])[0]
+
+    def weights(self, layer: int) -> list[Array]:
+        return [self._constant(name) for name in self._onnx.constants(self._onnx.nodes[layer])]
+
+    def _compute(
+        self, layer: int, inputs: Sequence[Array], weights: list[Array] | None
+    ) -> list[Array]:
+        node = self._onnx.nodes[layer]
+        names = [*self._onnx.activations(node), *self._onnx.constants(node)]
+        values = [*inputs, *(self.weights(layer) if weights is None else weights)]
+        feeds = dict(zip(names, values, strict=True))
+        return self._run_nodes([node], feeds, [name for name in node.output if name])

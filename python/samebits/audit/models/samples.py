@@ -1,0 +1,121 @@
+"""The inputs that a model is compared on: from NumPy's files, or generated."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from samebits.audit import files
+from samebits.audit.files import InputError
+from samebits.audit.measures import Array
+from samebits.audit.models.graph import Input
+
+Sample = list[Array]
+
+# For the extents that a model leaves open.
+_BATCH, _EXTENT = 4, 32
+
+
+def _most_bytes() -> int:
+    return files.memory_bytes() // 4
+
+
+def _shown(shape: Sequence[int | None]) -> str:
+    return f"[{', '.join('?' if extent is None else str(extent) for extent in shape)}]"
+
+
+def check_shape(wanted: Input, shape: Sequence[int], origin: object) -> None:
+    if wanted.shape is None:
+        return
+    pairs = zip(wanted.shape, shape, strict=False)
+    if len(wanted.shape) != len(shape) or any(a not in (None, b) for a, b in pairs):
+        raise InputError(
+            f"{origin} gives input '{wanted.name}' the shape {_shown(shape)}, "
+            f"but the model takes {_shown(wanted.shape)}"
+        )
+
+
+def fitted(wanted: Input, given: Array, origin: object) -> Array:
+    check_shape(wanted, given.shape, origin)
+    if wanted.quantisation and given.dtype.name == wanted.quantisation[0]:
+        _, scale, zero = wanted.quantisation
+        given = (given.astype(np.float32) - zero) * scale
+    if wanted.dtype in ("object", "string") and given.dtype.kind in "OSU":
+        return given.astype(object)
+    if given.dtype.kind not in "OSUVcMm" or given.dtype.name == wanted.dtype:
+        with np.errstate(all="ignore"):
+            converted = np.asarray(given, wanted.dtype, order="C")
+        if "float" in wanted.dtype or np.array_equal(converted, given):
+            return converted
+    raise InputError(
+        f"{origin} gives input '{wanted.name}' {given.dtype} values that do not fit {wanted.dtype}"
+    )
+
+
+def _read(path: Path) -> dict[str, Array]:
+    try:
+        # Mapping checks the header against the file's size before any memory is taken.
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return {"": np.array(loaded)}
+        with loaded:
+            if (size := sum(each.file_size for each in loaded.zip.infolist())) > _most_bytes():
+                raise InputError(f"{path} is too large: it unpacks to {size:,} bytes")
+            return {name: np.asarray(loaded[name]) for name in loaded.files}
+    except (
+        ValueError,
+        EOFError,
+        OSError,
+        MemoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = str(error).partition(". ")[0]
+        raise InputError(
+            f"{path} is cut short, or is no .npy or .npz file of numbers: {cause}"
+        ) from error
+
+
+def read_sample(name: files.FilePath, inputs: Sequence[Input]) -> Sample:
+    path = files.readable(name, _most_bytes())
+    arrays = _read(path)
+    keys = [each.name for each in inputs]
+    if len(arrays) == len(inputs) == 1 or list(arrays) == [f"arr_{i}" for i in range(len(inputs))]:
+        keys = list(arrays)
+    if missing := [key for key in keys if key not in arrays]:
+        raise InputError(
+            f"{path} lacks the input '{missing[0]}'; give an .npz file with {', '.join(keys)}"
+        )
+    return [fitted(each, arrays[key], path) for each, key in zip(inputs, keys, strict=True)]
+
+
+def generate_sample(
+    inputs: Sequence[Input], shapes: Mapping[str, Sequence[int]], seed: int
+) -> Sample:
+    """Floats are normal draws. Integers fit the table that they index; masks are ones."""
+    names = [each.name for each in inputs]
+    for name in set(shapes).difference(names, [""]):
+        raise InputError(f"--shape names '{name}', but the model's inputs are {', '.join(names)}")
+    numbers = np.random.RandomState(seed)
+    sample = []
+    for each in inputs:
+        shape = shapes.get(each.name, shapes.get(""))
+        if shape is None and each.shape is not None:
+            shape = [n or (_EXTENT if axis else _BATCH) for axis, n in enumerate(each.shape)]
+        if shape is None or each.dtype in ("object", "string"):
+            raise InputError(f"input '{each.name}' cannot be generated; give --inputs")
+        check_shape(each, shape, "--shape")
+        if 8 * math.prod(shape) > _most_bytes():
+            raise InputError(f"input '{each.name}' is too large to generate: {_shown(shape)}")
+        values: Array
+        if "mask" in each.name.lower():
+            values = np.ones(shape)
+        elif "float" in each.dtype:
+            values = numbers.standard_normal(tuple(shape))
+        else:
+            values = numbers.randint(0, each.bound, tuple(shape))
+        sample.append(np.asarray(values, each.dtype))
+    return sample

@@ -1,0 +1,1 @@
+"""What runs inside a watched script's process: hooks on private parts of TensorFlow and Keras."""

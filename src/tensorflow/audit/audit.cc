@@ -1,0 +1,157 @@
+#include "tensorflow/audit/audit.h"
+
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+
+#include "runtime/record.h"
+#include "tensorflow/audit/op_log.h"
+#include "tensorflow/core/framework/device.h"
+#include "tensorflow/regions/region.h"
+
+namespace samebits::plugin {
+namespace {
+
+// The back end that served the kernel which this thread is running, if it is one of ours.
+thread_local std::string* running_backend = nullptr;
+thread_local bool runs_region = false;
+
+// The first float that it gives, else that it takes, else the first type of any kind.
+std::string stored_type(const tf::OpKernel& kernel) {
+  tf::DataTypeVector types = kernel.output_types();
+  types.insert(types.end(), kernel.input_types().begin(), kernel.input_types().end());
+  const auto* found = std::find_if(types.begin(), types.end(), [](tf::DataType type) {
+    return tf::DataTypeIsFloating(type) || tf::DataTypeIsComplex(type);
+  });
+  return types.empty() ? "" : type_name(found != types.end() ? *found : types[0]);
+}
+
+class Audit final : public Observer {
+ public:
+  bool times_ops() const override { return true; }
+
+  void observe(const Placement& placement, const Backend& backend) override {
+    if (runs_region) {
+      count(placement, backend.name(), context);
+    } else if (running_backend != nullptr) {
+      *running_backend = backend.name();
+    }
+  }
+
+  // Returns the number of the place.
+  uint32_t count(const Placement& placement, const std::string& backend, uint32_t from) {
+    std::string key =
+        record(placement.node, placement.op, placement.dtype, placement.device, backend, from);
+    key.pop_back();
+    const std::lock_guard lock(mutex_);
+    Total& total = sites_.try_emplace(std::move(key), Total{static_cast<uint32_t>(sites_.size())})
+                       .first->second;
+    ++total.calls;
+    total.amount += placement.seconds;
+    return total.number;
+  }
+
+  void count_copy(std::string_view from, std::string_view to, const tf::Tensor& tensor) {
+    const std::lock_guard lock(mutex_);
+    Total& total = copies_[text(from, '\t', to, '\t', type_name(tensor.dtype()), '\t',
+                                tensor.shape().DebugString())];
+    ++total.calls;
+    total.amount += static_cast<double>(tensor.TotalBytes());
+  }
+
+  std::string records() {
+    if (log) log->flush();
+    const std::lock_guard lock(mutex_);
+    std::string table;
+    for (const auto& [key, total] : sites_)
+      table += text("site\t", key, '\t', record(total.number, total.calls, total.amount));
+    for (const auto& [key, total] : copies_)
+      table += text("copy\t", key, '\t', record(total.calls, static_cast<int64_t>(total.amount)));
+    return table;
+  }
+
+  std::optional<OpLog> log;
+  std::atomic<uint32_t> context = 0;
+  std::atomic<uint32_t> step = 0;
+
+ private:
+  struct Total {
+    uint32_t number = 0;
+    int64_t calls = 0;
+    double amount = 0;  // Seconds, or bytes.
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Total> sites_;
+  std::map<std::string, Total> copies_;
+};
+
+std::atomic<Audit*> audit = nullptr;
+
+void run_watched(Audit& watcher, tf::OpKernel& kernel, tf::OpKernelContext& context, Backend* gpu,
+                 absl::FunctionRef<void()> compute) {
+  const uint32_t from = watcher.context;
+  const uint32_t step = watcher.step;
+  std::optional<OpLog::Call> call;
+  if (watcher.log) call.emplace(*watcher.log, kernel, context, gpu);
+
+  std::string backend;
+  const bool is_region = kernel.type_string() == kRegionOp;
+  // A kernel may run a whole function, as an iterator's does.
+  std::string* const outer_backend = std::exchange(running_backend, &backend);
+  const bool outer_is_region = std::exchange(runs_region, is_region);
+  const auto started = std::chrono::steady_clock::now();
+  compute();
+  running_backend = outer_backend;
+  runs_region = outer_is_region;
+  if (!context.status().ok() || is_region) return;
+  if (gpu != nullptr) gpu->finish();
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - started;
+  const uint32_t site = watcher.count({kernel.name(), kernel.type_string(), stored_type(kernel),
+                                       context.device()->name(), time.count()},
+                                      backend, from);
+  if (call) call->finish(site, step);
+}
+
+}  // namespace
+
+void start_audit(const std::string& log_folder, const std::string& wanted_call) {
+  ensure(audit == nullptr, "an audit has already started");
+  auto made = std::make_unique<Audit>();
+  if (!log_folder.empty()) made->log.emplace(log_folder, wanted_call);
+  audit = made.release();
+  set_observer(audit);
+  register_audited_cpu();
+}
+
+Observer* audit_observer() { return audit; }
+
+void mark_audit(uint32_t context, uint32_t step) {
+  if (Audit* watcher = audit) {
+    watcher->context = context;
+    watcher->step = step;
+  }
+}
+
+void audit_kernel(tf::OpKernel& kernel, tf::OpKernelContext& context, Backend* gpu,
+                  absl::FunctionRef<void()> compute) {
+  Audit* watcher = audit;
+  if (watcher == nullptr) {
+    compute();
+    return;
+  }
+  context.SetStatus(guarded("", [&] { run_watched(*watcher, kernel, context, gpu, compute); }));
+}
+
+void audit_copy(std::string_view from, std::string_view to, const tf::Tensor& tensor) {
+  if (Audit* watcher = audit;
+      watcher != nullptr && watcher->context != 0 && tensor.NumElements() > 0)
+    watcher->count_copy(from, to, tensor);
+}
+
+std::string audit_records() { return audit == nullptr ? "" : audit.load()->records(); }
+
+}  // namespace samebits::plugin
