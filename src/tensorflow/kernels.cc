@@ -41,7 +41,13 @@ class AdaptedKernel final : public tf::OpKernel {
     context->SetStatus(guarded(row_.name, [&] {
       with_backend(engine_, *context->device(), [&](Backend& backend) {
         TensorCall call(*context, backend, row_.name);
-        kernel_(call);
+        try {
+          kernel_(call);
+        } catch (const Error&) {
+          // A fault that is still queued came first, and must not be left for a later op.
+          backend.finish();
+          throw;
+        }
         if (Observer* watcher = observer())
           watcher->observe({name(), row_.name, dtype_, context->device()->name()}, backend);
       });
