@@ -205,6 +205,7 @@ def keras_files(tf, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_keras_model_is_the_same_on_both_devices(keras_files):
     found = report("compare", keras_files / "plain.keras", "--a", "cpu", "--b", "gpu")
     assert [layer["name"] for layer in found["layers"]] == ["inner/conv", "flat", "middle", "last"]
@@ -213,7 +214,6 @@ def test_a_keras_model_is_the_same_on_both_devices(keras_files):
     )
 
 
-@pytest.mark.slow
 def test_a_keras_layer_in_float16_is_named(keras_files):
     comparison = audit.compare_models(
         keras_files / "plain.keras", keras_files / "half.keras", a="stock"

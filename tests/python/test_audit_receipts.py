@@ -50,6 +50,7 @@ def test_a_fault_is_traced_to_its_step(tmp_path, fault, step, cause, tensor):
     assert fault != "bit" or len(parting["tensors"]) == 1
 
 
+@pytest.mark.slow
 def test_the_gpu_gives_the_receipt_of_the_first_release(tmp_path):
     result = samebits("compare", VERSION_1, receipt_of(tmp_path, PLANTED, "none", device="gpu"))
     assert result.stdout.startswith("Same: the receipts have the same bits at 45 steps.")

@@ -31,7 +31,7 @@ sys.exit(7)
         for name in AFTER_3_STEPS
     ],
 )
-@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.slow)])
 def test_watching_a_workload_leaves_its_digest_alone(name, device, tmp_path):
     options = ["--json", "--device", device, "--receipt", tmp_path / "receipt.json"]
     result = samebits("run", *options, ROOT / "bench/workloads.py", name, "--steps", 3)

@@ -35,6 +35,7 @@ def test_a_layer_in_float16_is_named():
     assert (first["op"], first["layer"], first["dtype"]) == ("Cast", "middle", "float16")
 
 
+@pytest.mark.slow
 def test_a_stream_that_repeats_is_named():
     first = planted("stream")
     assert (first["kind"], first["op"]) == ("random stream", "RandomUniform")

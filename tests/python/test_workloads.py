@@ -25,7 +25,19 @@ def on_cpu(name, backend, threads, *arguments):
     )
 
 
-@pytest.mark.parametrize("name", AFTER_3_STEPS)
+# PoCL takes over a minute to compile each of these.
+SLOW_TO_COMPILE = ("dcgan", "transformer")
+
+
+@pytest.mark.parametrize("name", SLOW_TO_COMPILE)
+def test_3_steps_on_the_cpu(name):
+    assert digests(on_cpu(name, "auto", 2, "--steps", 3)) == AFTER_3_STEPS[name]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[slow] if name in SLOW_TO_COMPILE else []) for name in AFTER_3_STEPS],
+)
 def test_3_steps_stay_on_the_gpu_and_give_the_cpus_bits_and_stocks_losses(name, stock):
     script = Path(__file__).with_name("observed_workload.py")
     result = python(script, name, "--device", "/GPU:0", "--steps", 3, SAMEBITS_STRICT=1)
