@@ -15,9 +15,15 @@
 namespace samebits::plugin {
 namespace {
 
-// The back end that served the kernel which this thread is running, if it is one of ours.
-thread_local std::string* running_backend = nullptr;
-thread_local bool runs_region = false;
+// The kernel that this thread is running.
+struct Running {
+  const tf::OpKernel& kernel;
+  std::string backend;  // If it is one of ours.
+
+  bool is_region() const { return kernel.type_string() == kRegionOp; }
+};
+
+thread_local Running* running = nullptr;
 
 // The first float that it gives, else that it takes, else the first type of any kind.
 std::string stored_type(const tf::OpKernel& kernel) {
@@ -34,10 +40,11 @@ class Audit final : public Observer {
   bool times_ops() const override { return true; }
 
   void observe(const Placement& placement, const Backend& backend) override {
-    if (runs_region) {
+    if (running == nullptr) return;
+    if (running->is_region()) {
       count(placement, backend.name(), context);
-    } else if (running_backend != nullptr) {
-      *running_backend = backend.name();
+    } else if (placement.node == running->kernel.name()) {
+      running->backend = backend.name();
     }
   }
 
@@ -98,21 +105,18 @@ void run_watched(Audit& watcher, tf::OpKernel& kernel, tf::OpKernelContext& cont
   std::optional<OpLog::Call> call;
   if (watcher.log) call.emplace(*watcher.log, kernel, context, gpu);
 
-  std::string backend;
-  const bool is_region = kernel.type_string() == kRegionOp;
+  Running own{kernel, ""};
   // A kernel may run a whole function, as an iterator's does.
-  std::string* const outer_backend = std::exchange(running_backend, &backend);
-  const bool outer_is_region = std::exchange(runs_region, is_region);
+  Running* const outer = std::exchange(running, &own);
   const auto started = std::chrono::steady_clock::now();
   compute();
-  running_backend = outer_backend;
-  runs_region = outer_is_region;
-  if (!context.status().ok() || is_region) return;
+  running = outer;
+  if (!context.status().ok() || own.is_region()) return;
   if (gpu != nullptr) gpu->finish();
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - started;
   const uint32_t site = watcher.count({kernel.name(), kernel.type_string(), stored_type(kernel),
                                        context.device()->name(), time.count()},
-                                      backend, from);
+                                      own.backend, from);
   if (call) call->finish(site, step);
 }
 
