@@ -9,6 +9,9 @@
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 
+// Highway's own checks, which sanitizers turn on, would need its library.
+#define HWY_IS_DEBUG_BUILD 0
+
 #include <cstring>
 #include <utility>
 
