@@ -39,7 +39,8 @@ TEST(OpenClMemory, RunningOutIsAnErrorThatPasses) {
   EXPECT_EQ(failure_of(backend, (1 << 20) + 1), Code::kResourceExhausted);
   void* first = backend.allocate(1 << 20);
   backend.allocate(1 << 20);
-  EXPECT_EQ(failure_of(backend, 1 << 20), Code::kResourceExhausted);
+  backend.allocate(1 << 20);
+  EXPECT_EQ(failure_of(backend, 1), Code::kResourceExhausted);
   backend.release(first);
   EXPECT_NO_THROW(backend.allocate(900000));
 }

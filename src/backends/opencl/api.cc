@@ -46,7 +46,7 @@ const Api& api() {
 
 void check(int32_t status, const char* call) {
   if (status == 0) return;
-  if (status == kOutOfDeviceMemory || status == kOutOfResources || status == kOutOfHostMemory) {
+  if (is_out_of_memory(status)) {
     fail(Code::kResourceExhausted, call, " ran out of memory or resources (OpenCL error ", status,
          ")");
   }

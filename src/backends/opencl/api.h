@@ -32,30 +32,33 @@ using KernelId = _cl_kernel*;
 using EventId = _cl_event*;
 
 // X(our name, Khronos's name, value)
-#define SAMEBITS_OPENCL_CONSTANTS(X)                                 \
-  X(kOutOfDeviceMemory, CL_MEM_OBJECT_ALLOCATION_FAILURE, -4)        \
-  X(kOutOfResources, CL_OUT_OF_RESOURCES, -5)                        \
-  X(kOutOfHostMemory, CL_OUT_OF_HOST_MEMORY, -6)                     \
-  X(kComplete, CL_COMPLETE, 0)                                       \
-  X(kReadWrite, CL_MEM_READ_WRITE, 1)                                \
-  X(kTypeCpu, CL_DEVICE_TYPE_CPU, 2)                                 \
-  X(kTypeGpu, CL_DEVICE_TYPE_GPU, 4)                                 \
-  X(kTypeAll, CL_DEVICE_TYPE_ALL, 0xFFFFFFFF)                        \
-  X(kExactDivide, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128)          \
-  X(kPlatformName, CL_PLATFORM_NAME, 0x0902)                         \
-  X(kDeviceType, CL_DEVICE_TYPE, 0x1000)                             \
-  X(kDeviceComputeUnits, CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002)        \
-  X(kDeviceGroupSize, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)         \
-  X(kDeviceLargestBuffer, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)      \
-  X(kDeviceFloatConfig, CL_DEVICE_SINGLE_FP_CONFIG, 0x101B)          \
-  X(kDeviceMemory, CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F)                \
-  X(kDeviceName, CL_DEVICE_NAME, 0x102B)                             \
-  X(kDriverVersion, CL_DRIVER_VERSION, 0x102D)                       \
-  X(kDeviceVersion, CL_DEVICE_VERSION, 0x102F)                       \
-  X(kDeviceVectorWidth, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A) \
-  X(kProgramBinarySizes, CL_PROGRAM_BINARY_SIZES, 0x1165)            \
-  X(kProgramBinaries, CL_PROGRAM_BINARIES, 0x1166)                   \
-  X(kProgramBuildLog, CL_PROGRAM_BUILD_LOG, 0x1183)                  \
+#define SAMEBITS_OPENCL_CONSTANTS(X)                                          \
+  X(kNoDevice, CL_DEVICE_NOT_FOUND, -1)                                       \
+  X(kNoPlatform, CL_PLATFORM_NOT_FOUND_KHR, -1001)                            \
+  X(kOutOfDeviceMemory, CL_MEM_OBJECT_ALLOCATION_FAILURE, -4)                 \
+  X(kOutOfResources, CL_OUT_OF_RESOURCES, -5)                                 \
+  X(kOutOfHostMemory, CL_OUT_OF_HOST_MEMORY, -6)                              \
+  X(kEarlierCommandFailed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14) \
+  X(kComplete, CL_COMPLETE, 0)                                                \
+  X(kReadWrite, CL_MEM_READ_WRITE, 1)                                         \
+  X(kTypeCpu, CL_DEVICE_TYPE_CPU, 2)                                          \
+  X(kTypeGpu, CL_DEVICE_TYPE_GPU, 4)                                          \
+  X(kTypeAll, CL_DEVICE_TYPE_ALL, 0xFFFFFFFF)                                 \
+  X(kExactDivide, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128)                   \
+  X(kPlatformName, CL_PLATFORM_NAME, 0x0902)                                  \
+  X(kDeviceType, CL_DEVICE_TYPE, 0x1000)                                      \
+  X(kDeviceComputeUnits, CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002)                 \
+  X(kDeviceGroupSize, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)                  \
+  X(kDeviceLargestBuffer, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)               \
+  X(kDeviceFloatConfig, CL_DEVICE_SINGLE_FP_CONFIG, 0x101B)                   \
+  X(kDeviceMemory, CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F)                         \
+  X(kDeviceName, CL_DEVICE_NAME, 0x102B)                                      \
+  X(kDriverVersion, CL_DRIVER_VERSION, 0x102D)                                \
+  X(kDeviceVersion, CL_DEVICE_VERSION, 0x102F)                                \
+  X(kDeviceVectorWidth, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A)          \
+  X(kProgramBinarySizes, CL_PROGRAM_BINARY_SIZES, 0x1165)                     \
+  X(kProgramBinaries, CL_PROGRAM_BINARIES, 0x1166)                            \
+  X(kProgramBuildLog, CL_PROGRAM_BUILD_LOG, 0x1183)                           \
   X(kEventStatus, CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
 
 #define SAMEBITS_ROW(name, khronos, value) inline constexpr auto name = value;
@@ -111,6 +114,10 @@ struct Api {
 bool has_loader();
 // Fails if there is no loader.
 const Api& api();
+
+inline bool is_out_of_memory(int32_t status) {
+  return status == kOutOfDeviceMemory || status == kOutOfResources || status == kOutOfHostMemory;
+}
 
 // Fails, naming `call`, unless `status` is success.
 void check(int32_t status, const char* call);

@@ -19,6 +19,8 @@ class OpenClBackend final : public Backend {
   std::string name() const override { return info_.label(); }
   bool computes(DType dtype) const override { return dtype != DType::kFloat64; }
 
+  Device& device() const { return *device_; }
+
   void* allocate(int64_t bytes) override { return device_->allocate(bytes); }
   void release(void* memory) noexcept override { device_->release(memory); }
   void upload(void* memory, const void* host, int64_t bytes) override {

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int64_t kSmallestBuffer = 256;
 constexpr int64_t kIdleAllowance = int64_t{64} << 20;
+constexpr int64_t kWorthFreeing = int64_t{1} << 20;
 constexpr int64_t kMostRememberedBytes = 64;
 constexpr size_t kMostIdleBuffers = 4096;
 
@@ -42,43 +43,81 @@ BufferPool::Buffer::~Buffer() { munmap(address, bytes); }
 void* BufferPool::allocate(int64_t bytes) {
   if (bytes > largest_buffer_bytes_) {
     fail(Code::kResourceExhausted, "a buffer of ", bytes, " bytes exceeds the device's limit of ",
-         largest_buffer_bytes_);
+         largest_buffer_bytes_, " bytes for one buffer");
   }
-  const int64_t size = std::min(size_class(bytes), largest_buffer_bytes_);
   const std::lock_guard lock(mutex_);
+  // Many drivers allocate at first use, when it is too late to free anything, so count here.
+  const int64_t room = memory_bytes_ - busy_bytes_;
+  if (std::max<int64_t>(bytes, 1) > room) {
+    fail(Code::kResourceExhausted, "no room for ", bytes, " bytes: ", busy_bytes_,
+         " of the device's ", memory_bytes_, " are in use");
+  }
+  int64_t size = std::min(size_class(bytes), largest_buffer_bytes_);
+  if (size > room) size = std::min(round_up(std::max<int64_t>(bytes, 1), kSmallestBuffer), room);
   const auto found = std::find_if(idle_.begin(), idle_.end(),
                                   [&](const Buffer& buffer) { return buffer.bytes == size; });
   if (found != idle_.end()) {
     idle_bytes_ -= size;
     busy_.splice(busy_.begin(), idle_, found);
   } else {
-    // Many drivers allocate at first use, when it is too late to free anything, so count here.
-    if (busy_bytes_ + size > memory_bytes_) {
-      fail(Code::kResourceExhausted, "no room for ", bytes, " bytes: ", busy_bytes_,
-           " of the device's ", memory_bytes_, " are in use");
-    }
-    trim_idle(memory_bytes_ - busy_bytes_ - size);
-    try {
-      busy_.emplace_front(context_, size);
-    } catch (const Error&) {
-      trim_idle(0);
-      busy_.emplace_front(context_, size);
-    }
-    by_address_[busy_.front().address] = busy_.begin();
+    trim_idle(room - size);
+    add_buffer(size, bytes);
   }
+  Buffer& buffer = busy_.front();
+  buffer.used_bytes = bytes;
+  buffer.remembered.clear();
   busy_bytes_ += size;
   peak_busy_bytes_ = std::max(peak_busy_bytes_, busy_bytes_);
-  return busy_.front().address;
+  use_.bytes += bytes;
+  use_.peak_bytes = std::max(use_.peak_bytes, use_.bytes);
+  use_.largest_bytes = std::max(use_.largest_bytes, bytes);
+  ++use_.allocations;
+  return buffer.address;
+}
+
+void BufferPool::add_buffer(int64_t size, int64_t wanted_bytes) {
+  try {
+    busy_.emplace_front(context_, size);
+  } catch (const Error& error) {
+    if (error.code() != Code::kResourceExhausted || idle_bytes_ < kWorthFreeing) {
+      fail(error.code(), "no buffer of ", wanted_bytes, " bytes could be made: ", error.what());
+    }
+    trim_idle(0);
+    add_buffer(size, wanted_bytes);
+    return;
+  }
+  by_address_[busy_.front().address] = busy_.begin();
 }
 
 void BufferPool::release(void* memory) noexcept {
   const std::lock_guard lock(mutex_);
   const auto found = by_address_.find(static_cast<std::byte*>(memory));
   if (found == by_address_.end()) return;
+  use_.bytes -= found->second->used_bytes;
   busy_bytes_ -= found->second->bytes;
   idle_bytes_ += found->second->bytes;
   idle_.splice(idle_.begin(), busy_, found->second);
   trim_idle(peak_busy_bytes_ + kIdleAllowance);
+}
+
+bool BufferPool::make_room() {
+  const std::lock_guard lock(mutex_);
+  if (idle_bytes_ < kWorthFreeing) return false;
+  trim_idle(0);
+  return true;
+}
+
+MemoryUse BufferPool::use() const {
+  const std::lock_guard lock(mutex_);
+  MemoryUse use = use_;
+  use.limit = memory_bytes_;
+  use.held_bytes = busy_bytes_ + idle_bytes_;
+  return use;
+}
+
+void BufferPool::reset_peak() {
+  const std::lock_guard lock(mutex_);
+  use_ = {.bytes = use_.bytes, .peak_bytes = use_.bytes};
 }
 
 void BufferPool::trim_idle(int64_t bytes) {

@@ -20,6 +20,16 @@ struct Location {
   size_t offset;
 };
 
+struct MemoryUse {
+  int64_t limit = 0;
+  int64_t held_bytes = 0;  // In the driver's buffers, busy or idle. It never exceeds the limit.
+  // These count what was asked for, and the last three since the peak was reset.
+  int64_t bytes = 0;
+  int64_t peak_bytes = 0;
+  int64_t largest_bytes = 0;
+  int64_t allocations = 0;
+};
+
 class BufferPool {
  public:
   BufferPool(ContextId context, int64_t largest_buffer_bytes, int64_t memory_bytes)
@@ -30,6 +40,10 @@ class BufferPool {
   void* allocate(int64_t bytes);
   // The queue is in order, so the buffer may be handed out again while kernels still await it.
   void release(void* memory) noexcept;
+  // Gives the idle buffers back to the driver, if there are enough of them to matter.
+  bool make_room();
+  MemoryUse use() const;
+  void reset_peak();
   // For any use of the buffer, so it forgets what was remembered.
   Location locate(const void* address);
 
@@ -49,9 +63,11 @@ class BufferPool {
     const Owned<BufferId> handle;
     const int64_t bytes;
     std::byte* const address;
+    int64_t used_bytes = 0;
     std::vector<std::byte> remembered;
   };
 
+  void add_buffer(int64_t size, int64_t wanted_bytes);
   // Frees the buffers that have been idle longest.
   void trim_idle(int64_t bytes);
 
@@ -65,6 +81,7 @@ class BufferPool {
   int64_t busy_bytes_ = 0;
   int64_t peak_busy_bytes_ = 0;
   int64_t idle_bytes_ = 0;
+  MemoryUse use_;
 };
 
 }  // namespace samebits::opencl

@@ -6,7 +6,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <thread>
 
+#include "backends/opencl/buffers.h"
 #include "backends/opencl/discovery.h"
 #include "backends/opencl/options.h"
 #include "core/expression.h"
@@ -45,6 +47,14 @@ class Device {
   // Waits for all earlier work, even if `bytes` is zero, and raises a recorded fault; unless it
   // reads a few bytes that were uploaded and have not been used.
   virtual void download(void* host, const void* memory, int64_t bytes) = 0;
+
+  // A queued fault goes to whoever reads next, which is wrong once several threads have work of
+  // their own. From now on a launch that can fault waits, and raises its own. A fault of earlier
+  // work is kept for `earlier_caller`.
+  virtual void raise_faults_at_once(std::thread::id earlier_caller) = 0;
+
+  virtual MemoryUse memory_use() const = 0;
+  virtual void reset_peak_memory() = 0;
 };
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const Options& options);

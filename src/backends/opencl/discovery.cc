@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/messages.h"
 #include "core/status.h"
 
 namespace samebits::opencl {
@@ -35,13 +36,28 @@ DeviceInfo describe(PlatformId platform, DeviceId id) {
   };
 }
 
-// OpenCL reports an empty list as an error.
+// One broken driver must not hide the others' devices.
+template <class Work>
+void telling_of_failure(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    tell_once(text("warning: an OpenCL driver is passed over, because ", error.what()));
+  }
+}
+
 template <class Id, class Function, class... Arguments>
-std::vector<Id> list(Function function, Arguments... arguments) {
-  uint32_t count = 0;
-  if (function(arguments..., 0, nullptr, &count) != 0 || count == 0) return {};
-  std::vector<Id> ids(count);
-  if (function(arguments..., count, ids.data(), nullptr) != 0) return {};
+std::vector<Id> list(const char* call, Function function, Arguments... arguments) {
+  std::vector<Id> ids;
+  telling_of_failure([&] {
+    uint32_t count = 0;
+    const int32_t status = function(arguments..., 0, nullptr, &count);
+    if (status == kNoPlatform || status == kNoDevice) return;
+    check(status, call);
+    std::vector<Id> found(count);
+    if (count > 0) check(function(arguments..., count, found.data(), nullptr), call);
+    ids = std::move(found);
+  });
   return ids;
 }
 
@@ -50,14 +66,9 @@ std::vector<Id> list(Function function, Arguments... arguments) {
 std::vector<DeviceInfo> find_devices() {
   std::vector<DeviceInfo> devices;
   if (!has_loader()) return devices;
-  for (PlatformId platform : list<PlatformId>(api().GetPlatformIDs)) {
-    for (DeviceId id : list<DeviceId>(api().GetDeviceIDs, platform, kTypeAll)) {
-      try {
-        devices.push_back(describe(platform, id));
-      } catch (const Error&) {
-        continue;  // One broken driver must not hide the others' devices.
-      }
-    }
+  for (PlatformId platform : list<PlatformId>("clGetPlatformIDs", api().GetPlatformIDs)) {
+    for (DeviceId id : list<DeviceId>("clGetDeviceIDs", api().GetDeviceIDs, platform, kTypeAll))
+      telling_of_failure([&] { devices.push_back(describe(platform, id)); });
   }
   return devices;
 }

@@ -78,13 +78,16 @@ Owned<ProgramId> Programs::build_source(const std::string& source) const {
                                     context_, 1, &characters, nullptr);
   const int32_t status =
       api().BuildProgram(program.get(), 1, &device_.id, flags_.c_str(), nullptr, nullptr);
-  if (status != 0) {
-    fail(Code::kInternal, device_.label(), " did not compile a kernel (OpenCL error ", status,
-         "): ",
-         query_text("clGetProgramBuildInfo", api().GetProgramBuildInfo, program.get(), device_.id,
-                    kProgramBuildLog));
+  if (status == 0) return program;
+  std::string log;
+  try {
+    log = query_text("clGetProgramBuildInfo", api().GetProgramBuildInfo, program.get(), device_.id,
+                     kProgramBuildLog);
+  } catch (const Error& error) {
+    log = error.what();
   }
-  return program;
+  fail(is_out_of_memory(status) ? Code::kResourceExhausted : Code::kInternal, device_.label(),
+       " did not compile a kernel (OpenCL error ", status, "): ", log);
 }
 
 }  // namespace samebits::opencl
