@@ -18,17 +18,20 @@ SERIAL_OPS = {
 
 
 @functools.cache
-def _advances_state(op: str) -> bool:
+def advances_state(op: str) -> bool:
     return bool(native.call("advances_state", op))
 
 
-def _depends_on_order(function: Any) -> bool:
-    """Whether a traced function, or one that it calls, draws from a stream or writes a variable."""
-    if not hasattr(function, "graph"):
-        return False
+def ops_in(function: Any) -> set[str]:
+    """The ops of a traced function, and of those that it calls."""
     graph = function.graph.as_graph_def()
     bodies = [graph.node, *(callee.node_def for callee in graph.library.function)]
-    return any(_advances_state(node.op) for body in bodies for node in body)
+    return {node.op for body in bodies for node in body}
+
+
+def _depends_on_order(function: Any) -> bool:
+    """Whether it draws from a stream or writes a variable."""
+    return hasattr(function, "graph") and any(map(advances_state, ops_in(function)))
 
 
 def serial_if_needed(serial_name: str, parallel: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,8 +3,19 @@
 import functools
 import sys
 
+from samebits.settings import read_settings
+
 
 @functools.cache
 def tell_once(line: str) -> None:
     if sys.stderr is not None:
         print("samebits:", " ".join(line.split()), file=sys.stderr, flush=True)
+
+
+def leave_contract(cause: str) -> None:
+    """Warn that results may differ between runs. In strict mode it is an error, as for an op."""
+    if read_settings().strict:
+        errors = sys.modules["tensorflow"].errors
+        message = f"samebits: {cause}, and SAMEBITS_STRICT is set"
+        raise errors.UnimplementedError(None, None, message)
+    tell_once(f"warning: {cause}, so the bits may differ; SAMEBITS_STRICT=1 makes this an error")

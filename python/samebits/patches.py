@@ -9,13 +9,15 @@ import functools
 import inspect
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from samebits import datasets, installation, native, xla
+from samebits import datasets, eager_random, installation, native, traces, xla
+from samebits.distribution import fitting, strategies
 from samebits.importing import after_import
 from samebits.messages import tell_once
 from samebits.settings import read_settings
@@ -161,3 +163,102 @@ def keep_datasets_in_order() -> None:
     for name, serial_name in datasets.SERIAL_OPS.items():
         make = functools.partial(datasets.serial_if_needed, serial_name)
         replace(datasets.MODULE, name, make, risk)
+
+
+def keep_replicas_in_order() -> None:
+    """NCCL is CUDA's, a ring adds in an order of its own, and a group has one type of device."""
+    changes = {
+        "cross_device_ops": {
+            "AllReduceCrossDeviceOps._do_batch_all_reduce": strategies.local_reduce,
+            "CollectiveAllReduce.__init__": strategies.with_one_launcher,
+            "CollectiveAllReduce._all_reduce_per_replica_values": strategies.collective_reduce,
+            "CollectiveAllReduce._batch_all_gather": strategies.collective_gather,
+        },
+        "collective_all_reduce_strategy": {
+            f"CollectiveAllReduceExtended.{name}": make
+            for name, make in [
+                ("_replica_ctx_all_reduce", strategies.reduce_within_replica),
+                ("_get_variable_creator_initial_value", strategies.broadcasting_from_host),
+                ("_initialize_local_devices", strategies.as_many_devices_as_the_others),
+            ]
+        },
+        "parameter_server_strategy_v2": {
+            "ParameterServerStrategyV2.__init__": strategies.warning_of_asynchrony
+        },
+    }
+    for module, methods in changes.items():
+        for path, make in methods.items():
+            risk = "a distribution strategy may fail, or add in another order"
+            replace(f"tensorflow.python.distribute.{module}", path, make, risk)
+
+    def mend_trainer(trainer: ModuleType) -> None:
+        owner = "TensorFlowTrainer" if hasattr(trainer, "TensorFlowTrainer") else "Trainer"
+        for path, make in [
+            (f"{owner}._maybe_symbolic_build", fitting.building_from_one_replica),
+            ("reduce_per_replica", fitting.averaging_over_workers),
+        ]:
+            replace(trainer.__name__, path, make, "`fit` may fail on several workers")
+
+    after_import("keras.src.backend.tensorflow.trainer", mend_trainer)
+
+
+def _ending_streams(set_seed: Function) -> Function:
+    """Setting the seed drops every kernel, so all streams start again."""
+
+    def replacement(*arguments: Any, **keywords: Any) -> None:
+        set_seed(*arguments, **keywords)
+        native.call("forget_restored_streams")
+        eager_random.positions.clear()
+
+    return replacement
+
+
+def name_random_streams() -> None:
+    """A checkpoint must find each stream again in another process."""
+    risk = "a resumed run may draw other random numbers"
+    replace(_FUNCTION, "Function.__init__", traces.counting_twins, risk)
+    replace(
+        "tensorflow.python.eager.polymorphic_function.tracing_compilation",
+        "_create_concrete_function",
+        traces.naming_traces,
+        risk,
+    )
+    replace("tensorflow.python.eager.context", "Context._set_global_seed", _ending_streams, risk)
+
+
+def keep_eager_draws_lean() -> None:
+    risk = "eager random ops may fill memory"
+    replace(
+        "tensorflow.python.framework.random_seed", "get_seed", eager_random.marking_own_seeds, risk
+    )
+    for name, twin in eager_random.TWINS.items():
+        make = functools.partial(eager_random.without_a_kernel_for_each_seed, twin)
+        replace(eager_random.MODULE, name, make, risk)
+
+
+def _raising_interrupts(execute: Function) -> Function:
+    """Python acts on the signal as it makes the call's error, and pybind11 objects to the swap."""
+
+    def replacement(*arguments: Any) -> Any:
+        try:
+            return execute(*arguments)
+        except RuntimeError as error:
+            if "REPLACED BY KeyboardInterrupt" in str(error):
+                raise KeyboardInterrupt from None
+            raise
+
+    return replacement
+
+
+def let_interrupts_end_long_calls() -> None:
+    """A script that has a handler of its own keeps it."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        return
+    native.call("watch_for_interrupts")
+    for module, name in [
+        ("pywrap_tfe", "TFE_Py_Execute"),
+        ("pywrap_tfe", "TFE_Py_FastPathExecute"),
+        ("client.pywrap_tf_session", "TF_SessionRun_wrapper"),
+    ]:
+        risk = "Ctrl-C may raise a RuntimeError"
+        replace(f"tensorflow.python.{module}", name, _raising_interrupts, risk)

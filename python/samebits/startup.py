@@ -46,6 +46,10 @@ def _start(settings: Settings, owns_gpu: bool, query: native.DeviceQuery | None)
     atexit.register(native.call, "drain")
     patches.avoid_xla_and_cudnn()
     patches.keep_datasets_in_order()
+    patches.keep_replicas_in_order()
+    patches.name_random_streams()
+    patches.keep_eager_draws_lean()
+    patches.let_interrupts_end_long_calls()
     if not owns_gpu:
         tell_once(installation.CUDA_BUILD)
     # The library opens devices only when they are first used, and would say the same then.

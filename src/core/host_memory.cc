@@ -1,5 +1,6 @@
 #include "core/host_memory.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -57,6 +58,8 @@ class KeptBlocks {
     idle_.push_front(block);
   }
 
+  std::mutex& mutex() { return mutex_; }
+
  private:
   static constexpr int64_t kAllowance = int64_t{32} << 20;
 
@@ -85,6 +88,10 @@ class KeptBlocks {
 
 KeptBlocks& kept_blocks() {
   static KeptBlocks& blocks = *new KeptBlocks;
+  // Or a forked process could inherit the lock from a thread that it does not have.
+  const auto unlock = [] { blocks.mutex().unlock(); };
+  [[maybe_unused]] static const int status =
+      pthread_atfork([] { blocks.mutex().lock(); }, unlock, unlock);
   return blocks;
 }
 

@@ -15,6 +15,7 @@ enum class Code : uint8_t {
   kResourceExhausted,
   kUnimplemented,
   kInternal,
+  kCancelled,
 };
 
 class Error : public std::runtime_error {

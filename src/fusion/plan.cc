@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "core/interruption.h"
+
 namespace samebits::fusion {
 namespace {
 
@@ -65,6 +67,7 @@ void Plan::run(Backend& backend, std::span<void*> addresses, std::span<void* con
   for (const auto& [view, buffer] : copy->views) view->base = addresses[buffer];
   for (const Step& step : copy->steps) {
     try {
+      Interruption::check();
       if (seconds.empty() || step.origin < 0) {
         step.run(backend);
       } else {

@@ -9,7 +9,7 @@
 namespace samebits {
 
 struct Admission {
-  std::unique_ptr<Backend> backend;  // Null if the device is refused.
+  std::unique_ptr<opencl::OpenClBackend> backend;  // Null if the device is refused.
   bool software_divide = false;
   std::string refusal;  // One line.
 };

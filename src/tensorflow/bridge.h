@@ -66,9 +66,9 @@ absl::Status guarded(std::string_view op, const Work& work) noexcept {
   } catch (const Error& error) {
     constexpr std::array kCodes = {
         // In the order of Code.
-        absl::StatusCode::kInvalidArgument, absl::StatusCode::kFailedPrecondition,
+        absl::StatusCode::kInvalidArgument,   absl::StatusCode::kFailedPrecondition,
         absl::StatusCode::kResourceExhausted, absl::StatusCode::kUnimplemented,
-        absl::StatusCode::kInternal};
+        absl::StatusCode::kInternal,          absl::StatusCode::kCancelled};
     return status(kCodes[static_cast<size_t>(error.code())], error.what());
   } catch (const std::bad_alloc&) {
     return status(absl::StatusCode::kResourceExhausted, "out of host memory");

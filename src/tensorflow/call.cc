@@ -27,7 +27,6 @@ tf::Tensor copy_of(const View& host) {
 }  // namespace
 
 std::string Attributes::op() const { return node_.op(); }
-std::string Attributes::node_name() const { return node_.name(); }
 bool Attributes::has(const char* name) const { return tf::HasNodeAttr(node_, name); }
 int64_t Attributes::integer(const char* name) const { return attribute<int64_t>(node_, name); }
 float Attributes::real(const char* name) const { return attribute<float>(node_, name); }

@@ -24,7 +24,6 @@ class Attributes {
   explicit Attributes(const tensorflow::NodeDef& node) : node_(node) {}
 
   std::string op() const;
-  std::string node_name() const;
   bool has(const char* name) const;
   int64_t integer(const char* name) const;
   float real(const char* name) const;

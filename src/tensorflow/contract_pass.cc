@@ -23,8 +23,6 @@ std::string kernel_class(const char* device, tf::NodeDef node) {
   return tf::FindKernelDef(tf::DeviceType(device), node, nullptr, &name).ok() ? name : "";
 }
 
-bool names_gpu(const std::string& device) { return device.find("GPU:") != std::string::npos; }
-
 bool needs_xla(const tf::NodeDef& node) {
   bool compiles = false;
   if (tf::TryGetNodeAttr(node, "_XlaMustCompile", &compiles) && compiles) return true;
@@ -112,7 +110,7 @@ class ContractPass final : public tf::GraphOptimizationPass {
   absl::Status Run(const tf::GraphOptimizationPassOptions& options) override {
     if (options.partition_graphs == nullptr) return absl::OkStatus();
     return guarded("", [&] {
-      const bool has_gpu = settings().owns_gpu && !gpus().empty();
+      const bool has_gpu = settings().owns_gpu && has_usable_gpu();
       for (const auto& [device, graph] : *options.partition_graphs) {
         Inspection inspection(options.flib_def != nullptr ? *options.flib_def : graph->flib_def(),
                               has_gpu);

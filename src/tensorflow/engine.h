@@ -3,6 +3,7 @@
 
 #include "backends/cpu/backend.h"
 #include "backends/reference/backend.h"
+#include "core/interruption.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/framework/device_base.h"
 #include "tensorflow/core/platform/threadpool.h"
@@ -33,8 +34,16 @@ inline Backend& plain_host() {
 
 template <class Use>
 void with_backend(Engine engine, tf::DeviceBase& device, const Use& use) {
+  Interruption::check();
   if (engine == Engine::kGpu) {
-    use(gpu_backend(device));
+    Backend& backend = gpu_backend(device);
+    try {
+      use(backend);
+    } catch (const std::exception&) {
+      // A fault that is still queued came first, and must not be left for a later op.
+      backend.finish();
+      throw;
+    }
   } else if (settings().cpu == nullptr) {
     use(plain_host());
   } else {

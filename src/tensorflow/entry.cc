@@ -2,7 +2,9 @@
 // `samebits_start` does. A returned string lasts until the thread's next call.
 
 #include <mutex>
+#include <sstream>
 #include <string>
+#include <vector>
 
 #include "backends/opencl/device.h"
 #include "core/messages.h"
@@ -11,10 +13,12 @@
 #include "runtime/selection.h"
 #include "tensorflow/audit/audit.h"
 #include "tensorflow/bridge.h"
+#include "tensorflow/interpreter.h"
 #include "tensorflow/observer.h"
 #include "tensorflow/op_table.h"
 #include "tensorflow/registration.h"
 #include "tensorflow/state.h"
+#include "tensorflow/stream_names.h"
 
 #define SAMEBITS_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -36,9 +40,12 @@ void start(const char* cpu, const char* gpus, bool strict, bool owns_gpu, bool f
   settings() = {selection.kernels, gpus, strict, owns_gpu};
   register_kernels();
   register_grappler_settings();
+  register_log_filter();
   register_no_xla_pass();
+  register_stream_names_pass();
   register_serial_loops_pass();
   register_contract_pass();
+  register_eager_transfers();
   register_region_kernel();
   if (fuses) register_fusion_pass();
   if (!owns_gpu) return;
@@ -117,6 +124,7 @@ SAMEBITS_EXPORT const char* samebits_start_audit(const char* log_folder, const c
     start_audit(log_folder, wanted_call);
     if (unfuses != 0) {
       register_grappler_settings();
+      register_log_filter();
       register_unmerged_pass();
     }
     return "";
@@ -133,13 +141,53 @@ SAMEBITS_EXPORT const char* samebits_launches() {
   return reply([] { return record(opencl::launch_count(), opencl::wait_count()); });
 }
 
+SAMEBITS_EXPORT const char* samebits_watch_for_interrupts() {
+  return reply([] {
+    watch_for_interrupts();
+    return "";
+  });
+}
+
+SAMEBITS_EXPORT const char* samebits_name_function(const char* traced_name, const char* name) {
+  return reply([&] {
+    name_function(traced_name, name);
+    return "";
+  });
+}
+
 SAMEBITS_EXPORT const char* samebits_random_streams() {
   return reply([] {
     std::string table;
-    for (const RandomStream::State& stream : RandomStream::all()) {
-      table += record(stream.node, stream.seed, stream.seed2, stream.position);
+    for (const auto& [name, words] : RandomStream::save()) {
+      table +=
+          record(name.function, name.node, name.seed, name.seed2, words[0], words[1], words[2]);
     }
     return table;
+  });
+}
+
+// It takes what `samebits_random_streams` gave.
+SAMEBITS_EXPORT const char* samebits_restore_random_streams(const char* table) {
+  return reply([&] {
+    std::vector<RandomStream::State> states;
+    std::istringstream lines(table);
+    for (std::string line; std::getline(lines, line);) {
+      std::istringstream fields(line);
+      fields.imbue(std::locale::classic());
+      auto& [name, words] = states.emplace_back();
+      std::getline(std::getline(fields, name.function, '\t'), name.node, '\t');
+      fields >> name.seed >> name.seed2 >> words[0] >> words[1] >> words[2];
+      require(!fields.fail(), "this is not the state of a random stream: ", line);
+    }
+    RandomStream::restore(std::move(states));
+    return "";
+  });
+}
+
+SAMEBITS_EXPORT const char* samebits_forget_restored_streams() {
+  return reply([] {
+    RandomStream::forget_restored();
+    return "";
   });
 }
 

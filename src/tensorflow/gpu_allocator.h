@@ -1,11 +1,11 @@
-// A back end's memory as a TensorFlow allocator, with statistics and a limit.
+// A GPU's memory as a TensorFlow allocator. The back end keeps the limit and the statistics, so
+// both take in its own temporaries.
 #pragma once
 
-#include <algorithm>
-#include <mutex>
-#include <unordered_map>
+#include <string>
+#include <utility>
 
-#include "core/backend.h"
+#include "backends/opencl/backend.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/framework/allocator.h"
 
@@ -13,55 +13,54 @@ namespace samebits::plugin {
 
 class GpuAllocator final : public tf::Allocator {
  public:
-  GpuAllocator(Backend& backend, int64_t limit) : backend_(backend) { stats_.bytes_limit = limit; }
+  explicit GpuAllocator(opencl::OpenClBackend& backend) : backend_(backend) {}
 
   std::string Name() override { return "samebits"; }
   tf::AllocatorMemoryType GetMemoryType() const override {
     return tf::AllocatorMemoryType::kDevice;
   }
 
-  // TensorFlow turns null into a ResourceExhaustedError that names the shape.
   void* AllocateRaw(size_t /*alignment*/, size_t size) override {
-    const std::lock_guard lock(mutex_);
-    if (size > static_cast<size_t>(stats_.bytes_limit.value_or(0) - stats_.bytes_in_use))
-      return nullptr;
-    const auto bytes = static_cast<int64_t>(size);
     void* memory = nullptr;
-    if (!guarded("", [&] { sizes_[memory = backend_.allocate(bytes)] = bytes; }).ok())
-      return nullptr;
-    ++stats_.num_allocs;
-    stats_.bytes_in_use += bytes;
-    stats_.peak_bytes_in_use = std::max(stats_.peak_bytes_in_use, stats_.bytes_in_use);
-    stats_.largest_alloc_size = std::max(stats_.largest_alloc_size, bytes);
+    const auto bytes = static_cast<int64_t>(std::min<size_t>(size, INT64_MAX));
+    last_refusal() = guarded("", [&] { memory = backend_.allocate(bytes); });
     return memory;
   }
 
-  void DeallocateRaw(void* memory) override {
-    const std::lock_guard lock(mutex_);
-    const auto entry = sizes_.extract(memory);
-    if (entry.empty()) return;
-    stats_.bytes_in_use -= entry.mapped();
-    backend_.release(memory);
-  }
+  void DeallocateRaw(void* memory) override { backend_.release(memory); }
 
   std::optional<tf::AllocatorStats> GetStats() override {
-    const std::lock_guard lock(mutex_);
-    return stats_;
+    const opencl::MemoryUse use = backend_.device().memory_use();
+    tf::AllocatorStats stats;
+    stats.num_allocs = use.allocations;
+    stats.bytes_in_use = use.bytes;
+    stats.peak_bytes_in_use = use.peak_bytes;
+    stats.largest_alloc_size = use.largest_bytes;
+    stats.bytes_limit = use.limit;
+    stats.bytes_reserved = use.held_bytes;
+    return stats;
   }
 
   bool ClearStats() override {
-    const std::lock_guard lock(mutex_);
-    stats_.num_allocs = 0;
-    stats_.peak_bytes_in_use = stats_.bytes_in_use;
-    stats_.largest_alloc_size = 0;
+    backend_.device().reset_peak_memory();
     return true;
   }
 
+  // An allocator can only give null, so whoever gets that asks here for the reason. `otherwise`
+  // serves if the memory was asked for elsewhere.
+  static absl::Status refusal_or(absl::Status otherwise) {
+    const absl::Status reason = std::exchange(last_refusal(), absl::OkStatus());
+    if (reason.ok() || !absl::IsResourceExhausted(otherwise)) return otherwise;
+    return {reason.code(), text(otherwise.message(), ": ", reason.message())};
+  }
+
  private:
-  Backend& backend_;
-  std::mutex mutex_;
-  tf::AllocatorStats stats_;
-  std::unordered_map<void*, int64_t> sizes_;
+  static absl::Status& last_refusal() {
+    thread_local absl::Status status;
+    return status;
+  }
+
+  opencl::OpenClBackend& backend_;
 };
 
 }  // namespace samebits::plugin

@@ -3,10 +3,13 @@
 // It implements tensorflow::Device itself rather than the StreamExecutor plug-in interface. That
 // layer completes each copy from a polling thread, and aborts the process after a stream error.
 
+#include <atomic>
 #include <charconv>
 #include <sstream>
+#include <thread>
 #include <vector>
 
+#include "core/messages.h"
 #include "tensorflow/audit/audit.h"
 #include "tensorflow/bridge.h"
 #include "tensorflow/core/common_runtime/copy_tensor.h"
@@ -17,6 +20,7 @@
 #include "tensorflow/core/public/session_options.h"
 #include "tensorflow/gpu_allocator.h"
 #include "tensorflow/gpu_stream.h"
+#include "tensorflow/interpreter.h"
 #include "tensorflow/registration.h"
 #include "tensorflow/state.h"
 #include "xla/tsl/framework/device_id_manager.h"
@@ -26,11 +30,22 @@ namespace {
 
 // Above the 220 of other plug-ins, so that none of them takes the name GPU from us.
 constexpr int kFactoryPriority = 230;
+constexpr int kMostRemoteGpus = 64;  // On one other worker.
 
 int64_t bytes_of(const tf::Tensor& tensor) {
   require(tf::DataTypeCanUseMemcpy(tensor.dtype()), "a GPU cannot hold a tensor of ",
           tf::DataTypeString(tensor.dtype()));
   return static_cast<int64_t>(tensor.TotalBytes());
+}
+
+// TensorFlow's runtime does not always look whether the target of a copy got its memory.
+void* memory_of(tf::Tensor& tensor) {
+  if (!tensor.IsInitialized()) {
+    throw_if_error(GpuAllocator::refusal_or(absl::ResourceExhaustedError(
+        text("OOM when copying a tensor of shape ", tensor.shape().DebugString(), " and ",
+             tensor.NumElements() * tf::DataTypeSize(tensor.dtype()), " bytes to the GPU"))));
+  }
+  return tensor.data();
 }
 
 class GpuContext final : public tf::DeviceContext {
@@ -43,7 +58,7 @@ class GpuContext final : public tf::DeviceContext {
   void CopyCPUTensorToDevice(const tf::Tensor* from, tf::Device* device, tf::Tensor* to,
                              tf::StatusCallback done, bool /*sync*/) const override {
     audit_copy("host", device->name(), *from);
-    done(guarded("", [&] { backend_.upload(to->data(), from->data(), bytes_of(*from)); }));
+    done(guarded("", [&] { backend_.upload(memory_of(*to), from->data(), bytes_of(*from)); }));
   }
 
   // A fault that a kernel recorded reaches the caller here.
@@ -58,7 +73,7 @@ class GpuContext final : public tf::DeviceContext {
 
   void CopyTensorInSameDevice(const tf::Tensor* from, tf::Device* /*device*/, tf::Tensor* to,
                               tf::StatusCallback done) const override {
-    done(guarded("", [&] { copy_bytes(backend_, to->data(), from->data(), bytes_of(*from)); }));
+    done(guarded("", [&] { copy_bytes(backend_, memory_of(*to), from->data(), bytes_of(*from)); }));
   }
 
   absl::Status ThenExecute(tf::Device* /*device*/, stream_executor::Stream* /*stream*/,
@@ -77,11 +92,11 @@ class GpuContext final : public tf::DeviceContext {
 class GpuDevice final : public tf::LocalDevice {
  public:
   GpuDevice(const tf::SessionOptions& options, const tf::DeviceAttributes& attributes,
-            Backend& backend)
+            opencl::OpenClBackend& backend)
       : LocalDevice(options, attributes),
         backend_(backend),
         // Never destroyed, since a tensor may outlive its device.
-        allocator_(*new GpuAllocator(backend, attributes.memory_limit())),
+        allocator_(*new GpuAllocator(backend)),
         context_(new GpuContext(backend)) {
     accelerator_.stream = context_->stream();
     accelerator_.default_context = context_.get();
@@ -96,15 +111,20 @@ class GpuDevice final : public tf::LocalDevice {
   }
 
   void Compute(tf::OpKernel* kernel, tf::OpKernelContext* context) override {
+    GpuStream::take_failure().IgnoreError();  // It is no kernel's, and its caller has had it.
     audit_kernel(*kernel, *context, &backend_, [&] { kernel->Compute(context); });
+    if (const absl::Status failure = GpuStream::take_failure(); context->status().ok())
+      context->SetStatus(failure);
   }
 
   using LocalDevice::Sync;
   absl::Status Sync() override { return context_->stream()->BlockHostUntilDone(); }
 
+  // Each op or function asks for this as it starts.
   absl::Status TryGetDeviceContext(tf::DeviceContext** context) override {
     context_->Ref();
     *context = context_.get();
+    note_caller();
     return absl::OkStatus();
   }
 
@@ -124,15 +144,22 @@ class GpuDevice final : public tf::LocalDevice {
   }
 
  private:
+  void note_caller() {
+    if (has_many_callers_ || !is_python_thread()) return;
+    const std::thread::id caller = std::this_thread::get_id();
+    std::thread::id first;
+    if (first_caller_.compare_exchange_strong(first, caller) || first == caller) return;
+    // If that fails, so will the caller's own work, or else its next call tries again.
+    has_many_callers_ = guarded("", [&] { backend_.device().raise_faults_at_once(first); }).ok();
+  }
+
   // A variant stays on the host, and the tensors in it move.
   tf::Tensor to_device(const tf::Tensor& host) {
     const bool is_variant = host.dtype() == tf::DT_VARIANT;
     tf::Tensor copy(is_variant ? tf::cpu_allocator() : &allocator_, host.dtype(), host.shape());
-    if (!copy.IsInitialized()) {
-      fail(Code::kResourceExhausted, "no room on the GPU for ", host.TotalBytes(), " bytes");
-    }
+    void* memory = memory_of(copy);
     if (!is_variant) {
-      backend_.upload(copy.data(), host.data(), bytes_of(host));
+      backend_.upload(memory, host.data(), bytes_of(host));
       return copy;
     }
     const auto move = [&](const tf::Tensor& from, tf::Tensor* to) {
@@ -146,8 +173,10 @@ class GpuDevice final : public tf::LocalDevice {
     return copy;
   }
 
-  Backend& backend_;
+  opencl::OpenClBackend& backend_;
   GpuAllocator& allocator_;
+  std::atomic<std::thread::id> first_caller_;
+  std::atomic<bool> has_many_callers_ = false;
   const tf::core::RefCountPtr<GpuContext> context_;
   AcceleratorDeviceInfo accelerator_;
 };
@@ -163,7 +192,7 @@ void copy_between_gpus(
   done(guarded("", [&] {
     std::vector<std::byte> bytes(bytes_of(*from));
     gpu_backend(*source).download(bytes.data(), from->data(), std::ssize(bytes));
-    gpu_backend(*target).upload(to->data(), bytes.data(), std::ssize(bytes));
+    gpu_backend(*target).upload(memory_of(*to), bytes.data(), std::ssize(bytes));
   }));
 }
 
@@ -188,11 +217,19 @@ std::vector<int64_t> memory_limits(const tf::GPUOptions& options, int index, int
   std::vector<int64_t> limits;
   if (index < options.experimental().virtual_devices_size()) {
     for (const float mebibytes : options.experimental().virtual_devices(index).memory_limit_mb()) {
-      limits.push_back(static_cast<int64_t>(mebibytes) << 20);
+      limits.push_back(std::min(whole, static_cast<int64_t>(mebibytes * 0x1p20)));
     }
   }
-  if (limits.empty()) limits.push_back(whole);
-  return limits;
+  if (!limits.empty()) return limits;
+  const double share = options.per_process_gpu_memory_fraction();
+  return {share > 0 && share < 1 ? static_cast<int64_t>(share * static_cast<double>(whole))
+                                 : whole};
+}
+
+// Grappler logs an error for every graph if it does not find a GPU of the cluster there.
+void list_for_grappler(int id) {
+  throw_if_error(tsl::DeviceIdManager::InsertTfPlatformDeviceIdPair(
+      tsl::DeviceType(tf::DEVICE_GPU), tsl::TfDeviceId(id), tsl::PlatformDeviceId(id)));
 }
 
 class GpuFactory final : public tf::DeviceFactory {
@@ -217,19 +254,27 @@ class GpuFactory final : public tf::DeviceFactory {
       for (const auto& entry : options.config.device_count()) {
         if (entry.first == tf::DEVICE_GPU) most = entry.second;
       }
-      if (most <= 0) return;
+      if (most <= 0 || gpus().empty()) return;
+      if (!has_usable_gpu()) {
+        tell_once(
+            "note: this process was forked after its parent looked for GPUs, and a driver does not "
+            "survive that, so it runs on the CPU, which gives the same bits; multiprocessing's "
+            "\"spawn\" method keeps the GPU");
+        return;
+      }
       const std::vector<const Gpu*> visible = visible_gpus(gpu_options.visible_device_list());
       int made = 0;
       for (int i = 0; i < std::min<int64_t>(most, std::ssize(visible)); ++i) {
         const Gpu& gpu = *visible[i];
+        int part = 0;
         for (const int64_t limit : memory_limits(gpu_options, i, gpu.info.memory_bytes)) {
-          // Grappler logs an error for every graph on a GPU that is not listed there.
-          throw_if_error(tsl::DeviceIdManager::InsertTfPlatformDeviceIdPair(
-              tsl::DeviceType(tf::DEVICE_GPU), tsl::TfDeviceId(made), tsl::PlatformDeviceId(made)));
+          list_for_grappler(made);
           const tf::DeviceAttributes attributes = tf::Device::BuildDeviceAttributes(
               text(prefix, "/device:GPU:", made++), tf::DEVICE_GPU, tf::Bytes(limit),
-              tf::DeviceLocality(), text("device: ", i, ", name: ", gpu.info.label()));
-          devices->push_back(std::make_unique<GpuDevice>(options, attributes, *gpu.backend));
+              tf::DeviceLocality(),
+              text("device: ", &gpu - gpus().data(), ", name: ", gpu.info.label()));
+          devices->push_back(
+              std::make_unique<GpuDevice>(options, attributes, open_backend(gpu, part++, limit)));
         }
       }
     });
@@ -245,6 +290,7 @@ Backend& gpu_backend(tf::DeviceBase& device) {
 }
 
 void register_gpu_device() {
+  for (int id = 0; id < kMostRemoteGpus; ++id) list_for_grappler(id);
   tf::DeviceFactory::Register(tf::DEVICE_GPU, std::make_unique<GpuFactory>(), kFactoryPriority,
                               /*is_pluggable_device=*/true);
   throw_if_error(tf::CopyTensor::Register(tf::DEVICE_GPU, tf::DEVICE_GPU, copy_between_gpus,

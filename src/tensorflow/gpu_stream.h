@@ -24,20 +24,23 @@ class GpuStream final : public stream_executor::Stream {
  public:
   explicit GpuStream(Backend& backend) : backend_(backend) {}
 
+  // Some of those kernels drop a status, so the device asks for this thread's after each kernel.
+  static absl::Status take_failure() { return std::exchange(failure(), absl::OkStatus()); }
+
   absl::Status Memcpy(void* host, const Address& from, uint64_t size) override {
-    return guarded("", [&] { backend_.download(host, from.opaque(), static_cast<int64_t>(size)); });
+    return noted([&] { backend_.download(host, from.opaque(), static_cast<int64_t>(size)); });
   }
   absl::Status Memcpy(Address* to, const void* host, uint64_t size) override {
-    return guarded("", [&] { backend_.upload(to->opaque(), host, static_cast<int64_t>(size)); });
+    return noted([&] { backend_.upload(to->opaque(), host, static_cast<int64_t>(size)); });
   }
   absl::Status Memcpy(Address* to, const Address& from, uint64_t size) override {
-    return guarded("", [&] { copy_bytes(backend_, to->opaque(), from.opaque(), size); });
+    return noted([&] { copy_bytes(backend_, to->opaque(), from.opaque(), size); });
   }
   absl::Status MemZero(Address* to, uint64_t size) override {
-    return guarded("", [&] { ops::fill(backend_, bytes_at(to->opaque(), size), 0); });
+    return noted([&] { ops::fill(backend_, bytes_at(to->opaque(), size), 0); });
   }
   absl::Status BlockHostUntilDone() override {
-    return guarded("", [&] { backend_.finish(); });
+    return noted([&] { backend_.finish(); });
   }
   absl::Status DoHostCallbackWithStatus(absl::AnyInvocable<absl::Status() &&> callback) override {
     const absl::Status status = BlockHostUntilDone();
@@ -62,6 +65,18 @@ class GpuStream final : public stream_executor::Stream {
   void SetName(std::string name) override { name_ = std::move(name); }
 
  private:
+  static absl::Status& failure() {
+    thread_local absl::Status status;
+    return status;
+  }
+
+  template <class Work>
+  static absl::Status noted(const Work& work) {
+    const absl::Status status = guarded("", work);
+    failure().Update(status);
+    return status;
+  }
+
   static absl::Status no_events() { return absl::UnimplementedError("samebits has no events"); }
 
   Backend& backend_;

@@ -41,7 +41,7 @@ bool may_follow_inputs(const tf::Node& node) {
   return row != nullptr && row->int32 == Int32::kFollowsInputs && !row->constraints.empty() &&
          tf::TryGetNodeAttr(node.attrs(), row->constraints[0].attribute, &type) &&
          type == tf::DT_INT32 && node.attrs().Find("_kernel") == nullptr &&
-         node.assigned_device_name().find("GPU:") != std::string::npos;
+         names_gpu(node.assigned_device_name());
 }
 
 void label_if_data_is_on_gpu(const tf::Graph& graph, tf::Node& node) {
@@ -65,9 +65,7 @@ void label_if_data_is_on_gpu(const tf::Graph& graph, tf::Node& node) {
 
 void label_if_logic_is_on_host(const tf::Graph& graph, tf::Node& node) {
   const OpRow* row = find_op(node.type_string());
-  if (row == nullptr || !row->is_logical() ||
-      node.assigned_device_name().find("GPU:") == std::string::npos)
-    return;
+  if (row == nullptr || !row->is_logical() || !names_gpu(node.assigned_device_name())) return;
   bool follows_host = false;
   for (const tf::Edge* edge : node.in_edges()) {
     if (edge->IsControlEdge() || edge->src()->IsConstant()) continue;

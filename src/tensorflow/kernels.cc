@@ -41,13 +41,7 @@ class AdaptedKernel final : public tf::OpKernel {
     context->SetStatus(guarded(row_.name, [&] {
       with_backend(engine_, *context->device(), [&](Backend& backend) {
         TensorCall call(*context, backend, row_.name);
-        try {
-          kernel_(call);
-        } catch (const Error&) {
-          // A fault that is still queued came first, and must not be left for a later op.
-          backend.finish();
-          throw;
-        }
+        kernel_(call);
         if (Observer* watcher = observer())
           watcher->observe({name(), row_.name, dtype_, context->device()->name()}, backend);
       });

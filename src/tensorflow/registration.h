@@ -12,6 +12,15 @@ class DeviceBase;
 
 namespace samebits::plugin {
 
+inline bool names_gpu(std::string_view device) {
+  return device.find("GPU:") != std::string_view::npos;
+}
+
+// TensorFlow runs each eager op as a function.
+inline bool names_eager_op(std::string_view function) {
+  return function.starts_with("__wrapped__");
+}
+
 void register_gpu_device();
 // The back end of one of our GPUs.
 Backend& gpu_backend(tensorflow::DeviceBase& device);
@@ -33,7 +42,10 @@ inline constexpr std::string_view kStagedKernelClass = "samebits_staged";
 void register_staged_kernels();
 
 void register_grappler_settings();
+void register_log_filter();
+void register_eager_transfers();
 void register_no_xla_pass();
+void register_stream_names_pass();
 void register_serial_loops_pass();
 void register_int32_pass();
 void register_region_kernel();

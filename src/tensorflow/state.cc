@@ -1,9 +1,12 @@
 #include "tensorflow/state.h"
 
-#include <unistd.h>
-
 #include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
 
+#include "core/forks.h"
 #include "core/messages.h"
 #include "runtime/admission.h"
 #include "runtime/selection.h"
@@ -11,27 +14,42 @@
 namespace samebits::plugin {
 namespace {
 
-std::atomic<pid_t> opening_process = 0;
+struct Backends {
+  std::mutex mutex;
+  std::map<std::tuple<const Gpu*, int, int64_t>, std::unique_ptr<opencl::OpenClBackend>> open;
+};
+
+Backends& backends() {
+  static Backends& instance = *new Backends;
+  return instance;
+}
+
+// Null until a driver is loaded.
+std::atomic<const ForkWitness*> drivers = nullptr;
+
+bool has_inherited_drivers() { return drivers != nullptr && drivers.load()->is_inherited(); }
 
 std::vector<Gpu> open_gpus() {
   const GpuSelection selection = select_gpus(settings().gpus);
   if (!selection.complaint.empty()) tell_once(selection.complaint);
   std::vector<Gpu> opened;
   for (const opencl::DeviceInfo& device : selection.devices) {
-    Admission admission = admit(device, {.cache = DiskCache::for_user()});
+    opencl::Options options{.cache = DiskCache::for_user()};
+    const Admission admission = admit(device, options);
+    options.software_divide = admission.software_divide;
     if (admission.backend && device.cuts_loops_short()) {
       tell_once(text("warning: ", device.label(),
                      " cuts long loops short, so large products, scatters and running products may "
                      "be wrong; use it for small tests only"));
     }
     if (admission.backend) {
-      opened.push_back({device, std::move(admission.backend)});
+      opened.push_back({device, options});
     } else {
       tell_once(text(device.label(), " is not used, because it failed the self-test: ",
                      admission.refusal, "; update its driver, then run `samebits doctor`"));
     }
   }
-  opening_process = getpid();
+  drivers = new ForkWitness;
   return opened;
 }
 
@@ -63,13 +81,27 @@ const std::vector<Gpu>& gpus() {
   return instance;
 }
 
+bool has_usable_gpu() { return !gpus().empty() && !has_inherited_drivers(); }
+
+opencl::OpenClBackend& open_backend(const Gpu& gpu, int part, int64_t memory_limit) {
+  const std::lock_guard lock(backends().mutex);
+  const std::tuple key(&gpu, part, memory_limit);
+  if (!backends().open.contains(key)) {
+    opencl::DeviceInfo info = gpu.info;
+    info.memory_bytes = std::min(info.memory_bytes, memory_limit);
+    backends().open.emplace(key, std::make_unique<opencl::OpenClBackend>(info, gpu.options));
+  }
+  return *backends().open.at(key);
+}
+
 void drain_gpus() {
-  if (opening_process != getpid()) return;
-  for (const Gpu& gpu : gpus()) {
+  if (has_inherited_drivers()) return;
+  const std::lock_guard lock(backends().mutex);
+  for (const auto& [key, backend] : backends().open) {
     try {
-      gpu.backend->finish();
+      backend->finish();
     } catch (const Error& error) {
-      tell_once(text("an op failed on ", gpu.info.label(),
+      tell_once(text("an op failed on ", backend->name(),
                      " and its result was never read: ", error.what()));
     }
   }

@@ -1,13 +1,11 @@
 // What the plug-in was started with, and the GPUs that it serves.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "backends/cpu/kernels.h"
-#include "backends/opencl/discovery.h"
-#include "core/backend.h"
+#include "backends/opencl/backend.h"
 
 namespace samebits::plugin {
 
@@ -27,12 +25,18 @@ void report_fallback(const std::string& op, const std::string& type);
 
 struct Gpu {
   opencl::DeviceInfo info;
-  std::unique_ptr<Backend> backend;
+  opencl::Options options;  // With which it passed the self-test.
 };
 
 // The selected devices that passed the self-test. No driver is loaded before the first call, so a
 // program may still fork after importing TensorFlow.
 const std::vector<Gpu>& gpus();
+// False also in a process that was forked after that call.
+bool has_usable_gpu();
+
+// The back end of the `part`th logical device made of a GPU, with memory of its own. TensorFlow
+// makes its devices again for each session and server, and those share it. It is never destroyed.
+opencl::OpenClBackend& open_backend(const Gpu& gpu, int part, int64_t memory_limit);
 
 // Waits for the GPUs, if this process has opened any, since a driver may not survive exit with
 // work in its queue. Shows a fault that nothing read.

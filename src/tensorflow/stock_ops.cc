@@ -33,7 +33,7 @@ const std::vector<std::string_view>& exempt_patterns() {
       "DeepCopy", "StopGradient", "PreventGradient", "GuaranteeConst", "EnsureShape", "FakeParam",
       "CheckNumerics*", "Assert", "Print*", "StringFormat", "Copy", "CopyHost", "DebugIdentity*",
       "_Arg", "_Retval", "_DeviceArg", "_DeviceRetval", "_Send", "_Recv", "_HostSend", "_HostRecv",
-      "_ListToArray", "_ArrayToList",
+      "_ListToArray", "_ArrayToList", "CollectiveAllToAll*", "CollectiveBcast*", "CollectiveGather*",
       // Control flow. The ops of the bodies are judged one by one.
       "*Switch", "_SwitchN", "*Merge", "*Enter", "*Exit", "*NextIteration", "If", "StatelessIf",
       "Case", "StatelessCase", "While", "StatelessWhile", "For", "*PartitionedCall", "RemoteCall",

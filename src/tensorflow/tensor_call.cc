@@ -5,6 +5,7 @@
 #include "core/host_memory.h"
 #include "tensorflow/core/framework/device.h"
 #include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/gpu_allocator.h"
 #include "tensorflow/tensor_view.h"
 
 namespace samebits::plugin {
@@ -51,7 +52,7 @@ tf::Tensor new_tensor(tf::OpKernelContext& context, tf::DataType type,
     if (tensor.IsInitialized()) return tensor;
   }
   tf::Tensor tensor;
-  throw_if_error(context.allocate_temp(type, shape, &tensor));
+  throw_if_error(GpuAllocator::refusal_or(context.allocate_temp(type, shape, &tensor)));
   return tensor;
 }
 
@@ -98,7 +99,7 @@ View TensorCall::make_output(int index, const Dims& shape, std::initializer_list
     context_.set_output(index, new_tensor(context_, type, extents));
     return view_of(*context_.mutable_output(index));
   }
-  throw_if_error(context_.allocate_output(index, extents, &tensor));
+  throw_if_error(GpuAllocator::refusal_or(context_.allocate_output(index, extents, &tensor)));
   return view_of(*tensor);
 }
 

@@ -41,7 +41,8 @@ def test_a_streams_position_is_in_the_registry(tf, device):
         )
     )
     draw(), draw()
-    assert [f"on{device[1:4]}", "8", "9", str(2 * 10 * 256)] in native.call("random_streams")
+    streams = [row[1:] for row in native.call("random_streams")]
+    assert [f"on{device[1:4]}#0", "8", "9", "8", str(2 * 10 * 256), "9"] in streams
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,54 @@ def test_bounded_normals_follow_their_distribution(tf, low, high):
     )
     # Kolmogorov and Smirnov's statistic, at a level of 0.001.
     assert np.abs(shares - np.linspace(0, 1, 20000)).max() < 1.95 / math.sqrt(20000)
+
+
+def test_a_function_whose_input_moves_to_the_gpu_keeps_its_stream(tf):
+    """TensorFlow makes a function's kernels again for each placement of its inputs."""
+
+    def walk(device):
+        tf.random.set_seed(4)
+        step = tf.function(lambda x: (x + tf.random.normal([9]), tf.random.uniform([], seed=2)))
+        with tf.device("/CPU:0"):
+            x = tf.range(9.0)
+        draws = []
+        with tf.device(device):
+            for _ in range(3):
+                shuffled = tf.random.shuffle(x, seed=3)
+                x, draw = step(x)
+                draws.append((float(draw), shuffled.numpy().tobytes()))
+        return x.numpy().tobytes(), draws
+
+    assert len(dict(walk("/CPU:0")[1])) == 3
+    assert walk("/GPU:0") == walk("/CPU:0")
+
+
+def eager_draws(rounds):
+    """Its seeds recur, as they would by chance in a long run."""
+    import tensorflow as tf
+    from tensorflow.python.eager import context
+
+    tf.random.set_seed(6)
+    dice, results = context.context()._rng, []
+    for index in range(rounds):
+        dice.seed(index % 50)
+        results += [tf.random.uniform([index % 5], dtype=each) for each in ("half", "float32")]
+        results += [tf.random.uniform([2], 3, 99, each) for each in ("int32", "int64")]
+        results += [tf.random.normal([3]), tf.random.truncated_normal([5], dtype="bfloat16")]
+    return [result.numpy().tobytes() for result in results]
+
+
+def test_eager_draws_stop_making_kernels_and_keep_their_numbers(tf, device, stock, monkeypatch):
+    from samebits import eager_random
+
+    drawn = eager_draws(120)
+    assert len(native.call("random_streams")) == eager_random.most_kernels
+    uniform = [index for index in range(len(drawn)) if index % 6 < 4]
+    expected = stock(eager_draws, 120)
+    assert [drawn[index] for index in uniform] == [expected[index] for index in uniform]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="RandomUniformInt: Need minval <"):
+        tf.random.uniform([2], 3, 3, "int32")
+
+    # TensorFlow's own way, for the normals too.
+    monkeypatch.setattr(eager_random, "_CallsOwnSeed", lambda seed: seed)
+    assert eager_draws(120) == drawn

@@ -7,6 +7,7 @@
 #include "ops/gather.h"
 #include "runtime/random_streams.h"
 #include "tensorflow/adapters/adapters.h"
+#include "tensorflow/stream_names.h"
 
 namespace samebits::plugin {
 namespace {
@@ -32,9 +33,7 @@ class Source {
   // A stateless op's seeding starts at input `first`.
   explicit Source(const Attributes& attributes, int first = 1)
       : first_(first), is_seeded_(attributes.has("Tseed")) {
-    if (!attributes.has("seed2")) return;
-    stream_ = std::make_shared<RandomStream>(attributes.node_name(), attributes.integer("seed"),
-                                             attributes.integer("seed2"));
+    if (attributes.has("seed2")) stream_ = stream_of(attributes);
   }
 
   bool is_stateful() const { return stream_ != nullptr; }

@@ -8,15 +8,14 @@
 
 #include "tensorflow/core/framework/memory_types.h"
 #include "tensorflow/regions/graph_order.h"
+#include "tensorflow/registration.h"
 
 namespace samebits::plugin {
 namespace {
 
 constexpr int64_t kMostEmbeddedElements = 128;
 
-bool is_on_gpu(const tf::Node& node) {
-  return node.assigned_device_name().find("GPU:") != std::string::npos;
-}
+bool is_on_gpu(const tf::Node& node) { return names_gpu(node.assigned_device_name()); }
 
 bool has_host_output(const tf::Graph& graph, const tf::Node& node) {
   if (!is_on_gpu(node)) return false;

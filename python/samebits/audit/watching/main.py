@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from samebits import installation, native, startup
+from samebits import eager_random, installation, native, startup
 from samebits.audit.receipt import ReceiptWriter
 from samebits.audit.steps import Steps
 from samebits.audit.watching import step_hooks
@@ -48,6 +48,7 @@ class Watch(Steps):
         if fault := installation.version_fault(tensorflow.__version__):
             self.notes.append(f"No op was watched: {fault}")
             return
+        eager_random.most_kernels = None
         logs_ops = self.plan["logs_ops"]
         unfuses = logs_ops and not startup.is_active()
         try:
