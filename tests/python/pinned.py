@@ -59,3 +59,27 @@ AFTER_5_EPOCHS = {
     "mlp": "cb2053c04339fdd37beb9356acfa6bceda81d02b3926d229912bea78b7e8ce0a",
     "mlp_cubic": "a871aab70cde8c23a309bff664909bcde331f949c5d234dd68da00298caccece",
 }
+
+# Shuffled, as `--epochs` is.
+AFTER_2_EPOCHS = {
+    "mlp": (
+        "c1e5f606a83f1c57df5d4570aa7945b93237836dd748b9d07d10ca9af6314158",
+        "a96efe904e4570f5fbccf069e418b67c4037246439fdf2f8a33d9a012b190f38",
+    ),
+}
+
+# After 100 steps, by the number of replicas.
+ON_REPLICAS = {
+    ("mlp", 2): (
+        "a6b5f74dc3d5d409fbb709e6ba3d4bc05bd54ecb3dbeb73b55055ae7789dccd4",
+        "3dfbb2b9601c0b7e47399b5fd90abf071aca734273e1eb147bd3a29d47828837",
+    ),
+    ("mlp", 3): (
+        "9ddf0d918fdb878289b17f07383fb943f8a52e854e1bbe29e8ec02c5d17e2cda",
+        "a67a96bf42fb83e339116eb0a9d8d3f1e0cdc4bdd0065b022c8039532d93aa08",
+    ),
+    ("cnn", 2): (
+        "f8ec0c7e1da7a20e52e6ad208c3a06cd975a08b45002af6b5c60cca5612f59ab",
+        "c1c89127550054828b57f9dba17331c72e47d6c2268e4f449fb86faf23fb77fc",
+    ),
+}
