@@ -1,0 +1,142 @@
+"""Follows the position of Keras's `fit` in its data, and brings it back to a saved one."""
+
+import contextlib
+import itertools
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from samebits import traces
+from samebits.resume import pipelines
+from samebits.resume.checkpoint import iterator_state, set_iterator_state
+from samebits.resume.cluster import Cluster
+from samebits.resume.store import CheckpointError
+
+# The number of its first batch, that of its last, and the iterator that they come from.
+Step = tuple[int, int, Any]
+
+_TRAINING_FUNCTION = "one_step_on_data"
+
+
+class Epochs:
+    """Stands between `fit` and its EpochIterator. `before_step` is called between any two steps."""
+
+    def __init__(self, iterator: Any, before_step: Callable[[], None]) -> None:
+        self.lengths: list[int] = []  # The steps that each epoch has taken.
+        self._iterator, self._before_step = iterator, before_step
+        self._pipeline = pipelines.survey(iterator._distributed_dataset)
+        # Which trace serves a batch, and so which random stream, depends on the shapes that came
+        # before. So the steps that traced are run again. The first also builds what is unbuilt.
+        self._tracing_steps = [0]
+        self._last_reads: deque[Any] = deque(maxlen=2)  # The last may have met the end.
+        self._resumed: Iterator[Step] | None = None
+        self._enumerate = iterator._enumerate_iterator
+        iterator._enumerate_iterator = self._steps
+
+    def detach(self) -> None:
+        del self._iterator._enumerate_iterator
+
+    def state(self) -> dict[str, Any]:
+        is_read_again = self.lengths[-1] > 0 or self._pipeline.remembers
+        state = {
+            "lengths": self.lengths,
+            "tracing_steps": self._tracing_steps,
+            "digest": None,
+            "iterator": None,
+        }
+        # One iterator then serves many epochs, and reading them all again could take days.
+        current = self._iterator._current_iterator
+        if self._iterator.steps_per_epoch and isinstance(current, tf.data.Iterator):
+            with contextlib.suppress(CheckpointError):
+                state["iterator"] = iterator_state("the data", current)
+        if (
+            state["iterator"] is None
+            and is_read_again
+            and (batch := self._last_batch()) is not None
+        ):
+            state["digest"] = pipelines.digest_of(batch)
+        return state
+
+    def replay(self, state: Mapping[str, Any], model: Any, cluster: Cluster) -> None:
+        """Go through the epochs again, reading as little as will do. It trains a step or a few."""
+        self.lengths = list(state["lengths"])
+        self._tracing_steps = sorted(set(cluster.gather(state["tracing_steps"])))
+        reads_all = self._pipeline.remembers or self._iterator.steps_per_epoch
+        first = 0
+        for epoch, length in enumerate(self.lengths):
+            is_last = epoch == len(self.lengths) - 1
+            training = {step - first for step in self._tracing_steps if step >= first}
+            if state["iterator"] is not None:
+                reading = max(training, default=-1) + 1
+            elif reads_all or is_last:
+                reading = length + 1
+            else:
+                reading = max((step for step in training if step < length), default=0) + 1
+            self._replay_epoch(model, length, reading, training, is_last)
+            first += length
+        if state["iterator"] is not None:
+            set_iterator_state("the data", self._iterator._current_iterator, state["iterator"])
+        if (batch := self._last_batch()) is not None:
+            pipelines.check_batch(batch, state["digest"])
+
+    def _last_batch(self) -> Any:
+        reads = reversed(self._last_reads)
+        return next((read.get_value() for read in reads if read.has_value()), None)
+
+    def _replay_epoch(
+        self, model: Any, length: int, reading: int, training: set[int], is_last: bool
+    ) -> None:
+        steps, taken = self._enumerate(), 0
+        with self._iterator.catch_stop_iteration():
+            for step in steps:
+                batches = self._watched(step[2])
+                if taken == length and is_last:
+                    self._resumed = itertools.chain([step], steps)
+                    break
+                if taken in training and taken < length:
+                    model.train_function(batches)
+                elif taken < reading:
+                    self._skip(batches)
+                if taken == length:
+                    raise StopIteration  # The data ended here, and Keras has its own way with that.
+                taken += 1
+        if taken < length or (is_last and self._resumed is None):
+            raise CheckpointError(
+                f"an epoch of the data ends after {taken} steps, and the checkpoint is further on"
+            )
+
+    def _skip(self, batches: Any) -> None:
+        for index in range(self._iterator.steps_per_execution):
+            if not batches.get_next_as_optional().has_value():
+                if index == 0:
+                    raise StopIteration
+                return
+
+    def _steps(self) -> Iterator[Step]:
+        steps, self._resumed = self._resumed, None
+        if steps is None:
+            steps = self._enumerate()
+            self.lengths.append(0)
+        for step in steps:
+            self._watched(step[2])
+            self._before_step()
+            traced = traces.traced[_TRAINING_FUNCTION]
+            yield step
+            if traces.traced[_TRAINING_FUNCTION] != traced:
+                self._tracing_steps = sorted({*self._tracing_steps, sum(self.lengths)})
+            self.lengths[-1] += 1
+
+    def _watched(self, batches: Any) -> Any:
+        """Have an iterator leave its last batch here. Several steps in one call do not."""
+        if self._iterator.steps_per_execution == 1 and "get_next_as_optional" not in vars(batches):
+            get_next = weakref.WeakMethod(batches.get_next_as_optional)
+
+            def get_and_keep() -> Any:
+                self._last_reads.append(get_next()())  # type: ignore[misc]
+                return self._last_reads[-1]
+
+            batches.get_next_as_optional = get_and_keep
+        return batches

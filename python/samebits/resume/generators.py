@@ -1,0 +1,86 @@
+"""The random state that belongs to no object: global generators, and the streams of random ops."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from keras.src.backend.common import global_state
+from keras.src.random import seed_generator
+from tensorflow.python.eager import context
+from tensorflow.python.ops import stateful_random_ops
+
+from samebits import eager_random, native, startup, traces
+from samebits.messages import leave_contract
+
+_HOST = {
+    "python": (random.getstate, random.setstate),
+    "numpy": (lambda: np.random.get_state(legacy=False), np.random.set_state),
+}
+
+
+def host_states() -> dict[str, Any]:
+    return {name: get() for name, (get, _) in _HOST.items()}
+
+
+def set_host_states(states: Mapping[str, Any]) -> None:
+    for name, state in states.items():
+        _HOST[name][1](state)  # type: ignore[operator]
+
+
+def moved_since(states: Mapping[str, Any]) -> set[str]:
+    with np.printoptions(threshold=10**6):
+        return {name for name, state in host_states().items() if repr(state) != repr(states[name])}
+
+
+def is_seeded() -> bool:
+    return context.global_seed() is not None
+
+
+def global_generators(wanted: Mapping[str, object] | None = None) -> dict[str, Any]:
+    """Keras's and TensorFlow's, which are made at first use, or here if they are `wanted`."""
+    found = {}
+    keras_name, tensorflow_name = "global:keras", "global:tensorflow"
+    has_keras = global_state.get_global_attribute(seed_generator.GLOBAL_SEED_GENERATOR) is not None
+    if keras_name in wanted if wanted is not None else has_keras:
+        found[keras_name] = seed_generator.global_seed_generator()
+    has_tensorflow = stateful_random_ops.global_generator is not None
+    if tensorflow_name in wanted if wanted is not None else has_tensorflow:
+        found[tensorflow_name] = stateful_random_ops.get_global_generator()
+    return found
+
+
+class Streams:
+    """Functions are numbered from when this is made, so a process may build its model again."""
+
+    def __init__(self) -> None:
+        self._made = dict(traces.made)
+
+    def state(self) -> dict[str, Any]:
+        back = {name: -count for name, count in self._made.items()}
+        rows = native.call("random_streams") if startup.is_active() else []
+        for (function, node, *_), count in Counter(tuple(row[:4]) for row in rows).items():
+            if count > 1:
+                leave_contract(
+                    f"a checkpoint cannot tell apart the random streams of {count} uses of "
+                    f"{function.partition('#')[0] or node.split()[0]} (give each use its own "
+                    "tf.function, or its own seed)"
+                )
+        eager = context.context()
+        return {
+            "streams": [[traces.with_twin_moved(name, back), *rest] for name, *rest in rows],
+            # Each eager op takes its own seed from this generator.
+            "eager": (eager._seed, eager._rng.getstate()) if is_seeded() else None,
+            "eager_positions": np.array([*eager_random.positions.items()], np.int64),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        if state["eager"] is not None:
+            eager = context.context()
+            eager._seed, eager._rng = state["eager"][0], random.Random()
+            eager._rng.setstate(state["eager"][1])
+        eager_random.positions = dict(state["eager_positions"].tolist())
+        if startup.is_active():
+            rows = [[traces.with_twin_moved(name, self._made), *r] for name, *r in state["streams"]]
+            native.call("restore_random_streams", "\n".join(map("\t".join, rows)))

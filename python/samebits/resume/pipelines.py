@@ -1,0 +1,71 @@
+"""What must be done to bring a source of data back to where it was."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from samebits.datasets import advances_state, ops_in
+from samebits.messages import leave_contract
+from samebits.startup import is_active
+
+# These open their input at once, and once for each pass. A shuffle takes its seed as it is opened.
+_PASSING_ON = re.compile("Map|Batch|Unbatch|Prefetch|Options|Zip|Filter|Take|Skip|Shard|Shuffle")
+_SHUFFLING = re.compile("Shuffle|Random")
+
+
+@dataclass
+class Pipeline:
+    runs_python: bool = False
+    has_outside_state: bool = False  # A checkpoint of its iterator would miss something.
+    remembers: bool = False  # A pass may depend on how far the earlier ones were read.
+
+
+def survey(source: Any) -> Pipeline:
+    dataset = getattr(source, "_original_dataset", source)  # Of a distributed one.
+    if not isinstance(dataset, tf.data.Dataset) or not is_active():
+        is_plain = isinstance(source, list | tuple | range | np.ndarray)
+        return Pipeline(not is_plain, True, not is_plain)
+    pipeline, kinds = Pipeline(), set()
+    unvisited = [(dataset, True)]
+    while unvisited:
+        stage, is_opened_once = unvisited.pop()
+        kinds.add(kind := type(stage).__name__)
+        ops = {op for wrapper in stage._functions() for op in ops_in(wrapper.function)}
+        stateful = set(filter(advances_state, ops))
+        pipeline.runs_python |= "Variant" in kind or any("PyFunc" in op for op in ops)
+        pipeline.has_outside_state |= bool(stateful)
+        # A stream starts again with each iterator, and a variable does not.
+        pipeline.remembers |= any(re.match("Assign|Resource|Rng|Stateful", op) for op in stateful)
+        pipeline.remembers |= any(_SHUFFLING.search(op) and "Dataset" in op for op in ops)
+        pipeline.remembers |= bool(_SHUFFLING.search(kind)) and not is_opened_once
+        is_opened_once = is_opened_once and bool(_PASSING_ON.search(kind))
+        unvisited += [(each, is_opened_once) for each in stage._inputs()]
+    # A cache is kept only by a pass that reads it all.
+    pipeline.remembers |= pipeline.runs_python or any("Cache" in kind for kind in kinds)
+    pipeline.has_outside_state |= pipeline.runs_python
+    return pipeline
+
+
+def digest_of(batch: Any) -> str:
+    digest = hashlib.sha256()
+    for part in tf.nest.flatten(batch, expand_composites=True):
+        if isinstance(part, tf.Tensor) and part.dtype in (tf.variant, tf.resource):
+            continue
+        array = np.asarray(part)
+        if array.dtype != object:
+            digest.update(array.tobytes())
+        else:  # Any other object would give its address.
+            digest.update(b"".join(each for each in array.flat if isinstance(each, bytes)))
+    return digest.hexdigest()
+
+
+def check_batch(batch: Any, saved_digest: str | None) -> None:
+    if saved_digest is not None and digest_of(batch) != saved_digest:
+        leave_contract(
+            "the data does not repeat: the batch before the checkpoint is not what it was "
+            "(has the data changed, or does it lack a seed?)"
+        )
