@@ -18,13 +18,15 @@ NATIVE := $(shell find src tests bench -name '*.cc' -o -name '*.h')
 GPU := $(or $(SAMEBITS_GPU),opencl:pocl)
 CONFORMANCE := samebits-conformance --gtest_brief=1
 HIGHWAY = -DSAMEBITS_HIGHWAY_DIR=$(abspath $(wildcard .venv/lib/*/site-packages/tensorflow/include/external/com_google_highway))
+# ThreadSanitizer fails to start under the address randomisation of newer kernels.
+TSAN := TSAN_OPTIONS=halt_on_error=1 $(if $(shell command -v setarch),setarch -R)
 # With the limits of Apple's GPUs.
 OCLGRIND := SAMEBITS_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so \
 	oclgrind --data-races --uniform-writes --check-api --max-wgsize 256 \
 	--local-mem-size 32768 --log build/oclgrind.log
 
-.PHONY: demo test test-slow test-targets test-exhaustive test-keras test-macos bench lint docs clean install \
-	test-programs
+.PHONY: demo test test-slow test-targets test-threads test-exhaustive test-keras test-macos bench \
+	lint lint-workflows docs clean install test-programs
 .NOTPARALLEL:
 
 demo: install
@@ -52,7 +54,7 @@ install: .venv/installed
 test-programs: install
 	@$(PACKAGES) demo test
 	cmake -S . -B $(BUILD) -DSAMEBITS_PLUGIN=ON -DSAMEBITS_TESTS=ON -DSAMEBITS_WERROR=$(WERROR) >/dev/null
-	cmake --build $(BUILD) --target samebits-conformance samebits-unit-tests
+	cmake --build $(BUILD) --target samebits-conformance samebits-unit-tests faulty-opencl
 
 test: test-programs
 	@echo "/GPU:0 is $${SAMEBITS_GPU:-PoCL, which is OpenCL on the CPU; SAMEBITS_GPU=auto tests a real GPU}."
@@ -82,6 +84,12 @@ test-targets: test-programs
 		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ >/dev/null
 	cmake --build build/arm64 --target samebits-conformance
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm64/$(CONFORMANCE) --cases=60 --small
+
+test-threads: test-programs
+	cmake -S . -B build/threads -GNinja -DSAMEBITS_TESTS=ON $(HIGHWAY) -DSAMEBITS_SANITIZE=thread >/dev/null
+	cmake --build build/threads --target samebits-conformance samebits-unit-tests
+	$(TSAN) build/threads/samebits-unit-tests --gtest_brief=1 --gtest_filter='ManyCallers*:OpenClMemory*'
+	$(TSAN) build/threads/$(CONFORMANCE) --cases=20
 
 # Keras's own tests, on stock TensorFlow and on /GPU:0.
 test-keras: install
@@ -113,6 +121,13 @@ lint: test-programs
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/python tools/tidy.py $(BUILD)
+
+# Debian has no actionlint.
+lint-workflows: export PATH := $(PATH):$(abspath build/actionlint/bin)
+lint-workflows:
+	command -v actionlint >/dev/null || \
+		micromamba create -y -q -p $(abspath build/actionlint) -c conda-forge actionlint shellcheck
+	env actionlint
 
 docs: install
 	$(BIN)/python tools/op_page.py > docs/ops.md
