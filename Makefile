@@ -25,8 +25,8 @@ OCLGRIND := SAMEBITS_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so \
 	oclgrind --data-races --uniform-writes --check-api --max-wgsize 256 \
 	--local-mem-size 32768 --log build/oclgrind.log
 
-.PHONY: demo test test-slow test-targets test-threads test-exhaustive test-keras test-macos bench \
-	lint lint-workflows docs clean install test-programs
+.PHONY: demo test test-slow test-large test-targets test-threads test-exhaustive test-keras \
+	test-macos bench lint lint-workflows docs clean install test-programs
 .NOTPARALLEL:
 
 demo: install
@@ -66,6 +66,10 @@ test: test-programs
 # Long runs of the op tests and the workloads, large models, and installs from a wheel and from git.
 test-slow: test-programs
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
+
+# Tensors of more than 2^31 elements.
+test-large: test-programs
+	$(BIN)/pytest -s -m large
 
 # The conformance suite on every target that can be had without the hardware.
 test-targets: test-programs

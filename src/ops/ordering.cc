@@ -13,8 +13,14 @@ Value sort_key(Value x) {
   return select(x < 0, -size, size);
 }
 
+void require_position_fits(int64_t last, DType type) {
+  require(type != DType::kInt32 || last <= INT32_MAX, "a position may be as large as ", last,
+          ", and the limit of int32 is ", INT32_MAX, "; ask for int64");
+}
+
 void top_k(Backend& backend, const View& input, const View& values, const View& indices) {
   if (values.count() == 0) return;
+  require_position_fits(input.shape[1] - 1, indices.dtype);
   Expression falling(input.shape);
   const Value key = sort_key(falling.load(input)) ^ -1;
   const Array keys(backend, key.type, input.shape);
@@ -60,6 +66,7 @@ void search_sorted(Backend& backend, const View& sorted, const View& values, Sid
   // A fixed number of halvings to a pass, so that one program serves every length.
   constexpr int kHalvings = 8;
   const int64_t count = sorted.shape[1];
+  require_position_fits(count, output.dtype);
   auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
   for (bool is_first = true; is_first || step > 0; is_first = false) {
     Expression e(values.shape);

@@ -10,6 +10,9 @@ namespace samebits::ops {
 // infinity.
 Value sort_key(Value x);
 
+// Fails if positions up to `last` would wrap in int32.
+void require_position_fits(int64_t last, DType type);
+
 // The largest of each row, falling. Ties go to the lower index.
 void top_k(Backend& backend, const View& input, const View& values, const View& indices);
 // Whether fewer than `k` predictions of a row beat its target's. A row with a bad target, or with

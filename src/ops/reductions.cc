@@ -35,6 +35,7 @@ void half_sum_of_squares(Backend& backend, const View& input, const View& output
 
 void arg_extreme(Backend& backend, Function function, const View& input, int axis,
                  const View& output) {
+  require_position_fits(input.shape[axis] - 1, output.dtype);
   Expression keys(input.shape);
   keys.yield(sort_key(keys.load(input)));
   const Array extreme(backend, keys.yielded_type(), output.shape);

@@ -12,15 +12,21 @@ template <class Key>
 void sort_rows(const Sort& sort, int64_t first, int64_t last) {
   const int64_t count = sort.keys.shape[1];
   const int64_t kept = sort.order.shape[1];
-  std::vector<std::pair<Key, int64_t>> entries(count);
+  const bool keeps_few = 8 * kept < count;
+  std::vector<std::pair<Key, int64_t>> entries(keeps_few ? kept : count);
   for (int64_t row = first; row < last; ++row) {
     const auto* keys = reinterpret_cast<const Key*>(sort.keys.address(row * count));
-    for (int64_t i = 0; i < count; ++i) entries[i] = {keys[i], i};
-    if (8 * kept < count) {
-      std::partial_sort(entries.begin(), entries.begin() + kept, entries.end());
-    } else {
-      std::sort(entries.begin(), entries.end());
+    for (int64_t i = 0; i < std::ssize(entries); ++i) entries[i] = {keys[i], i};
+    if (keeps_few) {
+      std::make_heap(entries.begin(), entries.end());
+      for (int64_t i = kept; i < count; ++i) {
+        if (keys[i] >= entries.front().first) continue;
+        std::pop_heap(entries.begin(), entries.end());
+        entries.back() = {keys[i], i};
+        std::push_heap(entries.begin(), entries.end());
+      }
     }
+    std::sort(entries.begin(), entries.end());
     auto* order = reinterpret_cast<int64_t*>(sort.order.address(row * kept));
     for (int64_t i = 0; i < kept; ++i) order[i] = entries[i].second;
   }
