@@ -22,6 +22,8 @@ FUNCTIONS = (
     *("exp", "log", "tanh", "sigmoid", "softmax"),
     *("sum of axis 0", "sum of axis 1", "sum of all", "normal draws"),
 )
+# The steps or shapes of each run in bench/endurance.py.
+LONG_RUNS = {"fitting": 20000, "eager_steps": 20000, "training_shapes": 2000, "eager_shapes": 2000}
 
 Lines = Iterator[str | Figure]
 
@@ -207,7 +209,43 @@ def receipts(plan: Plan) -> Lines:
     yield Figure.of("cnn", times.ratios(), Target("under", 1.1), times.describe("without"))
 
 
+def long_runs(plan: Plan) -> Lines:
+    sides = {
+        "CPU": workers.OURS,
+        "GPU": {**workers.OURS, "SAMEBITS_GPU": plan.gpu, "POCL_WORK_GROUP_SPECIALIZATION": "0"},
+        "stock": workers.STOCK,
+    }
+    yield "Memory at the end of a long run, relative to its middle"
+    for name in plan.chosen(LONG_RUNS):
+        for side, settings in sides.items():
+            with workers.start(settings) as worker:
+                sizes = worker.ask("enduring", "memory_by_quarter", name, LONG_RUNS[name])
+            target = None if side == "stock" else Target("at most", 1.05)
+            for kind, quarters in sizes.items():
+                if quarters:
+                    detail = ", ".join(f"{size / 2**20:.1f}" for size in quarters) + " MiB"
+                    ratio = quarters[3] / quarters[1]
+                    yield Figure.of(f"{name}, {side} {kind}", [ratio], target, detail)
+
+    yield "Seconds from Ctrl-C until training has stopped and the device is idle"
+    for side in ("CPU", "GPU"):
+        with workers.start(sides[side]) as worker:
+            for name in plan.chosen(WORKLOAD_STEPS):
+                delays = [worker.ask("enduring", "seconds_to_stop", name, 3) for _ in range(3)]
+                yield Figure.of(f"{name}, {side}", delays, Target("under", 2))
+
+
 SECTIONS: dict[str, Callable[[Plan], Lines]] = {
     section.__name__: section
-    for section in (steps, models, gemm, functions, opencl, launches, resources, receipts)
+    for section in (
+        steps,
+        models,
+        gemm,
+        functions,
+        opencl,
+        launches,
+        resources,
+        receipts,
+        long_runs,
+    )
 }

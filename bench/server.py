@@ -62,11 +62,18 @@ def launches(workload: str, steps: int) -> float:
     return extra / steps
 
 
+def enduring(name: str, *arguments: object) -> Any:
+    import endurance
+
+    return getattr(endurance, name)(*arguments)
+
+
 REQUESTS: dict[str, Callable[..., Any]] = {
     "seconds": seconds,
     "first_step": first_step,
     "peak_bytes": peak_bytes,
     "launches": launches,
+    "enduring": enduring,
 }
 
 

@@ -130,6 +130,29 @@ def test_a_step_that_runs_out_changes_no_variable(limited):
     assert limited(train_despite_a_batch_that_is_too_large, [8, 4096, 8]) == (1, expected)
 
 
+def device_memory_after_each_round():
+    import keras
+    import tensorflow as tf
+
+    seen = []
+    with tf.device("/GPU:1"):
+        layers = [keras.layers.Dense(4, "tanh"), keras.layers.GlobalMaxPooling1D()]
+        model = keras.Sequential([keras.Input((None, 3)), *layers])
+        model.compile("sgd", "mse")
+        for first in range(0, 900, 300):
+            # A round ends on the same shapes, whose plans and their constants are what is kept.
+            for index in [*range(first, first + 300), *range(70)]:
+                rows, length = divmod(index * 7 % 900, 30)
+                model.train_on_batch(np.ones((2 + rows, 2 + length, 3)), np.ones((2 + rows, 4)))
+            seen.append(tf.config.experimental.get_memory_info("GPU:1")["current"])
+    return seen
+
+
+def test_new_shapes_leave_nothing_behind_on_the_device(limited):
+    first, *later = limited(device_memory_after_each_round)
+    assert later == [first, first]
+
+
 def test_a_buffer_beyond_the_drivers_limit_names_it(tf):
     message = rf"{2**42} bytes exceeds the device's limit of \d+ bytes for one buffer"
     with tf.device("/GPU:0"), pytest.raises(tf.errors.ResourceExhaustedError, match=message):
