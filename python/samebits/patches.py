@@ -167,7 +167,7 @@ def keep_datasets_in_order() -> None:
 
 def keep_replicas_in_order() -> None:
     """NCCL is CUDA's, a ring adds in an order of its own, and a group has one type of device."""
-    changes = {
+    changes: dict[str, dict[str, Callable[[Function], Function]]] = {
         "cross_device_ops": {
             "AllReduceCrossDeviceOps._do_batch_all_reduce": strategies.local_reduce,
             "CollectiveAllReduce.__init__": strategies.with_one_launcher,

@@ -37,7 +37,7 @@ def counting_twins(initialise: Function) -> Function:
         initialise(self, *arguments, **keywords)
         if not self._name.startswith("Dataset_"):
             # The cache is all that tracing gets to see of its function.
-            self._function_cache = _with_twin(type(self._function_cache))()
+            self._function_cache = _with_twin(self._function_cache.__class__)()
             self._function_cache.twin = made[self._name]
             made[self._name] += 1
 

@@ -130,7 +130,13 @@ def test_two_workers_of_two_gpus_are_four_replicas():
 @slow
 def test_the_example_survives_losing_its_workers_and_swapping_their_hardware(tmp_path):
     def digests(gpus, folder, epochs):
-        script = [ROOT / "examples/workers.py", "--epochs", epochs, "--saves", tmp_path / folder]
+        script = [
+            ROOT / "examples/multi_worker.py",
+            "--epochs",
+            epochs,
+            "--saves",
+            tmp_path / folder,
+        ]
         results = on_workers(gpus, *script, SAMEBITS_STRICT=1)
         assert [result.returncode for result in results] == [0, 0], results[0].stderr[-3000:]
         assert all(("resuming" in each.stderr) == (gpus[0] == GPU) for each in results)

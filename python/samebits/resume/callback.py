@@ -124,7 +124,7 @@ class ResumeCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def _keep_logs_of_an_empty_epoch(self) -> None:
         """The data may end right after the save, and then no step gives Keras the logs' names."""
-        model = self.model
+        model: Any = self.model
 
         def result(logs: Any) -> Any:
             del vars(model)["_get_metrics_result_or_logs"]

@@ -41,7 +41,7 @@ class Epochs:
 
     def state(self) -> dict[str, Any]:
         is_read_again = self.lengths[-1] > 0 or self._pipeline.remembers
-        state = {
+        state: dict[str, Any] = {
             "lengths": self.lengths,
             "tracing_steps": self._tracing_steps,
             "digest": None,

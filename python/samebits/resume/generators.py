@@ -26,7 +26,7 @@ def host_states() -> dict[str, Any]:
 
 def set_host_states(states: Mapping[str, Any]) -> None:
     for name, state in states.items():
-        _HOST[name][1](state)  # type: ignore[operator]
+        _HOST[name][1](state)
 
 
 def moved_since(states: Mapping[str, Any]) -> set[str]:

@@ -1,6 +1,6 @@
 """Trains one classifier on several workers, whatever hardware each has, and prints its digest.
 
-    TF_CONFIG=... python workers.py [--epochs 3] [--saves FOLDER]
+    TF_CONFIG=... python multi_worker.py [--epochs 3] [--saves FOLDER]
 
 docs/distributed.md shows how to start the workers. With `--saves`, a run that is stopped and
 started again ends on the same digest.
