@@ -139,6 +139,8 @@ def device_memory_after_each_round():
         layers = [keras.layers.Dense(4, "tanh"), keras.layers.GlobalMaxPooling1D()]
         model = keras.Sequential([keras.Input((None, 3)), *layers])
         model.compile("sgd", "mse")
+        for size in (1, 2):  # After these, one trace serves every shape.
+            model.train_on_batch(np.ones((size, size, 3)), np.ones((size, 4)))
         for first in range(0, 900, 300):
             # A round ends on the same shapes, whose plans and their constants are what is kept.
             for index in [*range(first, first + 300), *range(70)]:
@@ -149,8 +151,9 @@ def device_memory_after_each_round():
 
 
 def test_new_shapes_leave_nothing_behind_on_the_device(limited):
-    first, *later = limited(device_memory_after_each_round)
-    assert later == [first, first]
+    seen = limited(device_memory_after_each_round)
+    # A step's last scalars may be freed after it returns. One byte for each shape would be 600.
+    assert max(seen) - min(seen) <= 16
 
 
 def test_a_buffer_beyond_the_drivers_limit_names_it(tf):
