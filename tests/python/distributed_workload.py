@@ -4,6 +4,7 @@
 
 A STRATEGY is `workers`, `one:DEVICE`, or the name of a cross-device op or `default`, a colon and
 devices such as `GPU0,GPU1`. With DELAY set, each step first sleeps for up to that many seconds.
+With SWAP_QUARTERS set, the middle quarters of each batch change places.
 """
 
 import json
@@ -14,6 +15,7 @@ import sys
 import time
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from processes import ROOT
@@ -38,10 +40,17 @@ def dawdle(*_, **__):
     time.sleep(random.SystemRandom().uniform(0, float(os.environ["DELAY"])))
 
 
+def fit_with_quarters_swapped(model, x, y, batch_size, fit=keras.Model.fit, **options):
+    rows = np.arange(len(x)).reshape(-1, 4, batch_size // 4)[:, [0, 2, 1, 3]].ravel()
+    return fit(model, x[rows], y[rows], batch_size, **options)
+
+
 if __name__ == "__main__":
     name, steps, *strategies = sys.argv[1:]
     if "DELAY" in os.environ:
         workloads["StepLogger"].on_train_batch_begin = dawdle
+    if "SWAP_QUARTERS" in os.environ:
+        keras.Model.fit = fit_with_quarters_swapped
     for text in strategies:
         strategy = strategy_for(text)
         keras.utils.set_random_seed(workloads["SEED"])
@@ -49,10 +58,15 @@ if __name__ == "__main__":
             result = workloads["WORKLOADS"][name](workloads["Budget"](int(steps)))
         [model] = result.models
         copies = [strategy.experimental_local_results(w.value) for w in model.trainable_weights]
+        every = [strategy.experimental_local_results(w.value) for w in model.weights]
         report = {
             "devices": [copy.device.rpartition("/device:")[2] for copy in copies[0]],
             "replicas_agree": all(len({c.numpy().tobytes() for c in each}) == 1 for each in copies),
             "weights": workloads["sha256"](model.get_weights()),
+            "by_replica": [
+                workloads["sha256"]([copy.numpy() for copy in own])
+                for own in zip(*every, strict=True)
+            ],
             "outputs": workloads["sha256"](result.outputs),
             "losses": result.log.losses,
         }

@@ -1,4 +1,4 @@
-"""Ways of combining three replicas, each held to NumPy. As a script, it is one of three workers."""
+"""Ways of combining replicas, each held to NumPy. As a script, it is one of several workers."""
 
 import functools
 
@@ -39,29 +39,30 @@ def faults(strategy):
         wide = [each.astype("f") if each.itemsize == 2 else each for each in terms]
         return functools.reduce(np.add, wide).astype(terms[0].dtype)
 
-    cases = {}
+    cases, count = {}, strategy.num_replicas_in_sync
     for name in TYPES:
         dtype = tf.as_dtype(name).as_numpy_dtype
-        total = add_in_order([term(replica, dtype) for replica in range(3)])
+        total = add_in_order([term(replica, dtype) for replica in range(count)])
         values = each_replica(functools.partial(term, dtype=dtype))
         cases[f"{name} reduced"] = [strategy.reduce("SUM", values, None)], total
         sums = within(lambda context, x: context.all_reduce("SUM", x), values, True)
         cases[f"{name} in a function"] = sums, total
 
-    terms = [term(replica, "f") for replica in range(3)]
+    terms = [term(replica, "f") for replica in range(count)]
     total, values = add_in_order(terms), each_replica(terms.__getitem__)
     scattered = np.zeros_like(total)
     scattered[[3, 0]] = total[:2]
     for traced in (False, True):
         for name, combine, expected in [
-            ("mean", lambda context, x: context.all_reduce("MEAN", x), total / np.float32(3)),
+            ("mean", lambda context, x: context.all_reduce("MEAN", x), total / np.float32(count)),
             ("list", lambda context, x: context.all_reduce("SUM", [x[0, 0], x[:0], x])[2], total),
             ("gather", lambda context, x: context.all_gather(x, 1), np.hstack(terms)),
             ("slices", add_slices, scattered),
         ]:
             cases[f"{name}, traced {traced}"] = within(combine, values, traced), expected
     uneven = each_replica(lambda replica: terms[replica][:replica])
-    cases["uneven gather"] = [strategy.gather(uneven, 0)], np.vstack([terms[1][:1], terms[2][:2]])
+    joined = np.vstack([each[:replica] for replica, each in enumerate(terms)])
+    cases["uneven gather"] = [strategy.gather(uneven, 0)], joined
 
     with strategy.scope():
         counter = tf.Variable(

@@ -68,28 +68,40 @@ def test_three_replicas_in_one_process():
     assert in_one_process("mlp", 100, *strategies) == {ON_REPLICAS["mlp", 3]}
 
 
+def on_workers_of(kinds, name, delay=None):
+    gpus = [GPU if kind == "GPU" else "none" for kind in kinds.split()]
+    results = on_workers(gpus, WORKLOAD, name, 100, "workers", DELAY=delay, SAMEBITS_STRICT=1)
+    reports = [report for result in results for report in reports_of(result)]
+    assert [report["devices"] for report in reports] == [[f"{kind}:0"] for kind in kinds.split()]
+    return reports
+
+
 @pytest.mark.parametrize(
-    ("name", "kinds", "delay"),
+    ("kinds", "delay"),
     [
-        ("mlp", "CPU GPU", None),
-        ("mlp", "GPU CPU CPU", 0.03),
+        ("CPU GPU", None),
+        ("GPU CPU CPU", 0.03),
+        *(pytest.param(kinds, None, marks=slow) for kinds in ("CPU CPU", "GPU GPU")),
         *(
-            pytest.param(name, kinds, delay, marks=slow)
-            for name, kinds, delay in [
-                *(("mlp", kinds, None) for kinds in ("CPU CPU", "GPU GPU")),
-                *(("mlp", kinds, 0.1) for kinds in ("CPU CPU CPU", "CPU GPU GPU", "GPU GPU GPU")),
-                *(("cnn", kinds, None) for kinds in ("CPU CPU", "CPU GPU", "GPU GPU")),
-            ]
+            pytest.param(kinds, 0.1, marks=slow)
+            for kinds in ("CPU CPU CPU", "CPU GPU GPU", "GPU GPU GPU")
         ),
     ],
 )
-def test_workers_give_the_digest_of_as_many_local_replicas(name, kinds, delay):
-    gpus = [GPU if kind == "GPU" else "none" for kind in kinds.split()]
-    results = on_workers(gpus, WORKLOAD, name, 100, "workers", DELAY=delay, SAMEBITS_STRICT=1)
-    for kind, result in zip(kinds.split(), results, strict=True):
-        [report] = reports_of(result)
-        assert report["devices"] == [f"{kind}:0"]
-        assert (report["weights"], report["outputs"]) == ON_REPLICAS[name, len(gpus)]
+def test_workers_give_the_digest_of_as_many_local_replicas(kinds, delay):
+    reports = on_workers_of(kinds, "mlp", delay)
+    for report in reports:
+        assert (report["weights"], report["outputs"]) == ON_REPLICAS["mlp", len(reports)]
+
+
+@slow
+def test_each_worker_has_the_moving_statistics_of_its_local_twin():
+    [local] = reports_of(python(WORKLOAD, "cnn", 100, "default:CPU0,CPU1"))
+    assert (local["by_replica"][0], local["outputs"]) == ON_REPLICAS["cnn", 2]
+    for kinds in ("CPU CPU", "CPU GPU", "GPU GPU"):
+        reports = on_workers_of(kinds, "cnn")
+        assert [report["weights"] for report in reports] == local["by_replica"]
+        assert {report["outputs"] for report in reports} == {local["outputs"]}
 
 
 @pytest.fixture(scope="module")
@@ -103,8 +115,11 @@ def test_local_replicas_are_combined_in_their_order(three_devices, op):
     assert three_devices(replica_cases.mirrored_faults, op) == []
 
 
-def test_workers_are_combined_in_their_order():
-    for result in on_workers([GPU, "none", GPU], replica_cases.__file__, SAMEBITS_STRICT=1):
+@pytest.mark.parametrize(
+    "gpus", [[GPU, "none", GPU], pytest.param([f"{GPU},{GPU}"] * 2, marks=slow)], ids=len
+)
+def test_workers_are_combined_in_their_order(gpus):
+    for result in on_workers(gpus, replica_cases.__file__, SAMEBITS_STRICT=1):
         assert (result.returncode, result.stdout) == (0, "[]\n"), result.stderr[-3000:]
 
 
@@ -121,9 +136,9 @@ def test_workers_of_several_devices_use_as_many_as_the_smallest():
 
 
 @slow
-def test_two_workers_of_two_gpus_are_four_replicas():
+def test_two_workers_of_two_gpus_are_four_replicas_with_the_rows_dealt_in_turn():
     [(expected, _)] = in_one_process("mlp", 20, "default:CPU0,CPU1,GPU0,GPU1")
-    results = on_workers([f"{GPU},{GPU}"] * 2, WORKLOAD, "mlp", 20, "workers")
+    results = on_workers([f"{GPU},{GPU}"] * 2, WORKLOAD, "mlp", 20, "workers", SWAP_QUARTERS=1)
     assert [reports_of(result)[0]["weights"] for result in results] == [expected] * 2
 
 
