@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from samebits import datasets, eager_random, installation, native, traces, xla
+from samebits import datasets, eager_random, installation, late_errors, native, traces, xla
 from samebits.distribution import fitting, strategies
 from samebits.importing import after_import
 from samebits.messages import tell_once
@@ -234,6 +234,16 @@ def keep_eager_draws_lean() -> None:
     for name, twin in eager_random.TWINS.items():
         make = functools.partial(eager_random.without_a_kernel_for_each_seed, twin)
         replace(eager_random.MODULE, name, make, risk)
+
+
+def let_late_errors_through() -> None:
+    risk = "a bad index on the GPU may go unnoticed"
+    replace("keras.src.utils.python_utils", "pythonify_logs", late_errors.reading_logs_first, risk)
+    for module, path in [
+        ("keras.src.backend.common.variables", "Variable.__repr__"),
+        ("tensorflow.python.ops.resource_variable_ops", "BaseResourceVariable.__repr__"),
+    ]:
+        replace(module, path, late_errors.raising_faults_first, risk)
 
 
 def _raising_interrupts(execute: Function) -> Function:

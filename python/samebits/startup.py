@@ -49,6 +49,7 @@ def _start(settings: Settings, owns_gpu: bool, query: native.DeviceQuery | None)
     patches.keep_replicas_in_order()
     patches.name_random_streams()
     patches.keep_eager_draws_lean()
+    patches.let_late_errors_through()
     patches.let_interrupts_end_long_calls()
     if not owns_gpu:
         tell_once(installation.CUDA_BUILD)

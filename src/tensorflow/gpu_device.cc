@@ -18,6 +18,7 @@
 #include "tensorflow/core/framework/tensor.pb.h"
 #include "tensorflow/core/framework/variant_op_registry.h"
 #include "tensorflow/core/public/session_options.h"
+#include "tensorflow/failed_read.h"
 #include "tensorflow/gpu_allocator.h"
 #include "tensorflow/gpu_stream.h"
 #include "tensorflow/interpreter.h"
@@ -65,7 +66,7 @@ class GpuContext final : public tf::DeviceContext {
   void CopyDeviceTensorToCPU(const tf::Tensor* from, absl::string_view /*name*/, tf::Device* device,
                              tf::Tensor* to, tf::StatusCallback done) override {
     audit_copy(device->name(), "host", *from);
-    done(guarded("", [&] {
+    done(FailedRead::unless_failed(*from, [&] {
       // The end of a loop sends empty tensors, which are not worth a wait.
       if (from->NumElements() > 0) backend_.download(to->data(), from->data(), bytes_of(*from));
     }));
@@ -117,13 +118,18 @@ class GpuDevice final : public tf::LocalDevice {
       context->SetStatus(failure);
   }
 
-  using LocalDevice::Sync;
-  absl::Status Sync() override { return context_->stream()->BlockHostUntilDone(); }
+  // Before a tensor is copied from here.
+  absl::Status Sync() override {
+    return FailedRead::leave_to_next_read(context_->stream()->BlockHostUntilDone());
+  }
+  // At the end of a session's run.
+  void Sync(const DoneCallback& done) override { done(context_->stream()->BlockHostUntilDone()); }
 
   // Each op or function asks for this as it starts.
   absl::Status TryGetDeviceContext(tf::DeviceContext** context) override {
     context_->Ref();
     *context = context_.get();
+    FailedRead::note_other_act();
     note_caller();
     return absl::OkStatus();
   }
@@ -189,7 +195,7 @@ void copy_between_gpus(
     // NOLINTNEXTLINE(performance-unnecessary-value-param): TensorFlow's signature.
     tf::StatusCallback done) {
   audit_copy(source->name(), target->name(), *from);
-  done(guarded("", [&] {
+  done(FailedRead::unless_failed(*from, [&] {
     std::vector<std::byte> bytes(bytes_of(*from));
     gpu_backend(*source).download(bytes.data(), from->data(), std::ssize(bytes));
     gpu_backend(*target).upload(memory_of(*to), bytes.data(), std::ssize(bytes));
