@@ -107,7 +107,7 @@ def seconds_to_stop(workload: str, after_steps: int) -> float:
 
     workloads.StepLog.add = add_and_count  # type: ignore[method-assign, assignment]
     try:
-        workloads.WORKLOADS[workload](workloads.Budget(500))
+        workloads.WORKLOADS[workload](workloads.Budget(after_steps + 100))
     except KeyboardInterrupt:
         tf.test.experimental.sync_devices()
     finally:

@@ -209,12 +209,13 @@ def receipts(plan: Plan) -> Lines:
     yield Figure.of("cnn", times.ratios(), Target("under", 1.1), times.describe("without"))
 
 
+def _both_devices(plan: Plan) -> dict[str, Mapping[str, str]]:
+    gpu = {"SAMEBITS_GPU": plan.gpu, "POCL_WORK_GROUP_SPECIALIZATION": "0"}
+    return {"CPU": workers.OURS, "GPU": workers.OURS | gpu}
+
+
 def long_runs(plan: Plan) -> Lines:
-    sides = {
-        "CPU": workers.OURS,
-        "GPU": {**workers.OURS, "SAMEBITS_GPU": plan.gpu, "POCL_WORK_GROUP_SPECIALIZATION": "0"},
-        "stock": workers.STOCK,
-    }
+    sides = {**_both_devices(plan), "stock": workers.STOCK}
     yield "Memory at the end of a long run, relative to its middle"
     for name in plan.chosen(LONG_RUNS):
         for side, settings in sides.items():
@@ -227,12 +228,14 @@ def long_runs(plan: Plan) -> Lines:
                     ratio = quarters[3] / quarters[1]
                     yield Figure.of(f"{name}, {side} {kind}", [ratio], target, detail)
 
-    yield "Seconds from Ctrl-C until training has stopped and the device is idle"
-    for side in ("CPU", "GPU"):
-        with workers.start(sides[side]) as worker:
+
+def interrupts(plan: Plan) -> Lines:
+    yield "Seconds from Ctrl-C until training has stopped and the device is idle, at worst"
+    for side, settings in _both_devices(plan).items():
+        with workers.start(settings) as worker:
             for name in plan.chosen(WORKLOAD_STEPS):
-                delays = [worker.ask("enduring", "seconds_to_stop", name, 3) for _ in range(3)]
-                yield Figure.of(f"{name}, {side}", delays, Target("under", 2))
+                delays = [worker.ask("enduring", "seconds_to_stop", name, 3) for _ in range(5)]
+                yield Figure.of(f"{name}, {side}", [max(delays)], Target("under", 2))
 
 
 SECTIONS: dict[str, Callable[[Plan], Lines]] = {
@@ -247,5 +250,6 @@ SECTIONS: dict[str, Callable[[Plan], Lines]] = {
         resources,
         receipts,
         long_runs,
+        interrupts,
     )
 }
