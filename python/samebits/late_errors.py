@@ -1,7 +1,7 @@
 """Keeps Keras and TensorFlow from swallowing what is raised as a GPU's result is read.
 
-That is where the host waits, so it is where Ctrl-C and the fault of a queued op arrive. These
-functions read under a bare `except`, so their replacements read first.
+That is where the fault of a queued op arrives. These functions read under a bare `except`, so their
+replacements read first.
 """
 
 from collections.abc import Callable, Mapping

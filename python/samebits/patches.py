@@ -16,7 +16,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from samebits import datasets, eager_random, installation, late_errors, native, traces, xla
+from samebits import (
+    datasets,
+    eager_random,
+    installation,
+    interrupts,
+    late_errors,
+    native,
+    traces,
+    xla,
+)
 from samebits.distribution import fitting, strategies
 from samebits.importing import after_import
 from samebits.messages import tell_once
@@ -246,29 +255,15 @@ def let_late_errors_through() -> None:
         replace(module, path, late_errors.raising_faults_first, risk)
 
 
-def _raising_interrupts(execute: Function) -> Function:
-    """Python acts on the signal as it makes the call's error, and pybind11 objects to the swap."""
-
-    def replacement(*arguments: Any) -> Any:
-        try:
-            return execute(*arguments)
-        except RuntimeError as error:
-            if "REPLACED BY KeyboardInterrupt" in str(error):
-                raise KeyboardInterrupt from None
-            raise
-
-    return replacement
-
-
-def let_interrupts_end_long_calls() -> None:
-    """A script that has a handler of its own keeps it."""
+def obey_interrupts() -> None:
+    """Ctrl-C ends a long call, and is not lost. A script that has a handler of its own keeps it."""
     if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         return
-    native.call("watch_for_interrupts")
+    make = functools.partial(interrupts.raising_lost_ones, interrupts.start_counting())
     for module, name in [
-        ("pywrap_tfe", "TFE_Py_Execute"),
-        ("pywrap_tfe", "TFE_Py_FastPathExecute"),
-        ("client.pywrap_tf_session", "TF_SessionRun_wrapper"),
+        ("tensorflow.python.pywrap_tfe", "TFE_Py_Execute"),
+        ("tensorflow.python.pywrap_tfe", "TFE_Py_FastPathExecute"),
+        ("tensorflow.python.client.pywrap_tf_session", "TF_SessionRun_wrapper"),
+        ("keras.src.utils.python_utils", "pythonify_logs"),
     ]:
-        risk = "Ctrl-C may raise a RuntimeError"
-        replace(f"tensorflow.python.{module}", name, _raising_interrupts, risk)
+        replace(module, name, make, "Ctrl-C may be lost")

@@ -50,7 +50,7 @@ def _start(settings: Settings, owns_gpu: bool, query: native.DeviceQuery | None)
     patches.name_random_streams()
     patches.keep_eager_draws_lean()
     patches.let_late_errors_through()
-    patches.let_interrupts_end_long_calls()
+    patches.obey_interrupts()
     if not owns_gpu:
         tell_once(installation.CUDA_BUILD)
     # The library opens devices only when they are first used, and would say the same then.

@@ -142,10 +142,7 @@ SAMEBITS_EXPORT const char* samebits_launches() {
 }
 
 SAMEBITS_EXPORT const char* samebits_watch_for_interrupts() {
-  return reply([] {
-    watch_for_interrupts();
-    return "";
-  });
+  return reply([] { return record(reinterpret_cast<uintptr_t>(&watch_for_interrupts())); });
 }
 
 SAMEBITS_EXPORT const char* samebits_name_function(const char* traced_name, const char* name) {

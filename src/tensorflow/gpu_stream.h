@@ -72,7 +72,7 @@ class GpuStream final : public stream_executor::Stream {
 
   template <class Work>
   static absl::Status noted(const Work& work) {
-    const absl::Status status = guarded("", work);
+    absl::Status status = guarded("", work);
     failure().Update(status);
     return status;
   }

@@ -21,6 +21,7 @@ using AddPendingCall = int(int (*)(void*), void*);
 void (*pythons_handler)(int) = nullptr;
 AddPendingCall* add_pending_call = nullptr;
 std::atomic<bool> is_call_pending = false;
+std::atomic<int> interrupts = 0;
 
 // The main thread runs this as soon as it is back in Python, where it also sees the signal.
 int withdraw_interruption(void* /*unused*/) {
@@ -36,6 +37,7 @@ void on_interrupt(int number) {
     if (add_pending_call(withdraw_interruption, nullptr) != 0) withdraw_interruption(nullptr);
   }
   pythons_handler(number);
+  ++interrupts;  // Only once Python knows.
   errno = saved;
 }
 
@@ -46,18 +48,19 @@ bool is_python_thread() {
   return state_of_thread != nullptr && state_of_thread() != nullptr;
 }
 
-void watch_for_interrupts() {
+const std::atomic<int>& watch_for_interrupts() {
   add_pending_call = from_python<AddPendingCall>("Py_AddPendingCall");
   struct sigaction action {};
-  if (add_pending_call == nullptr || sigaction(SIGINT, nullptr, &action) != 0) return;
+  if (add_pending_call == nullptr || sigaction(SIGINT, nullptr, &action) != 0) return interrupts;
   const auto handler = action.sa_handler;
   if ((action.sa_flags & SA_SIGINFO) != 0 || handler == SIG_DFL || handler == SIG_IGN ||
       handler == on_interrupt) {
-    return;
+    return interrupts;
   }
   pythons_handler = handler;
   action.sa_handler = on_interrupt;
   sigaction(SIGINT, &action, nullptr);
+  return interrupts;
 }
 
 }  // namespace samebits::plugin

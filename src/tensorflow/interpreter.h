@@ -2,6 +2,8 @@
 // one build serves every Python.
 #pragma once
 
+#include <atomic>
+
 namespace samebits::plugin {
 
 // False on the threads of TensorFlow's pools.
@@ -9,6 +11,7 @@ bool is_python_thread();
 
 // Python acts on Ctrl-C only between calls. After this, our kernels end a call that keeps it
 // waiting. A script that sets a handler of its own replaces ours.
-void watch_for_interrupts();
+// Returns the count of signals so far, which python/samebits/interrupts.py reads in place.
+const std::atomic<int>& watch_for_interrupts();
 
 }  // namespace samebits::plugin

@@ -33,6 +33,7 @@ constexpr int kCallers = 8;
 void on_each_caller(const std::function<void(int)>& work) {
   std::barrier start(kCallers);
   std::vector<std::thread> threads;
+  threads.reserve(kCallers);
   for (int id = 0; id < kCallers; ++id) {
     threads.emplace_back([&, id] {
       start.arrive_and_wait();

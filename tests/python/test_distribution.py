@@ -80,7 +80,7 @@ def on_workers_of(kinds, name, delay=None):
     ("kinds", "delay"),
     [
         ("CPU GPU", None),
-        ("GPU CPU CPU", 0.03),
+        pytest.param("GPU CPU CPU", 0.03, marks=slow),
         *(pytest.param(kinds, None, marks=slow) for kinds in ("CPU CPU", "GPU GPU")),
         *(
             pytest.param(kinds, 0.1, marks=slow)

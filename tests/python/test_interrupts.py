@@ -21,10 +21,11 @@ loop = tf.function(lambda count: tf.while_loop(lambda i, _: i < count, body, (0,
 run = lambda count: loop(tf.constant(count))[1].numpy()""",
 }
 SCRIPT = """
-import tensorflow as tf
+import signal, tensorflow as tf
 with tf.device("{device}"):
     exec('''{endless}''')
     run(2)
+    signal.alarm(300)  # Should a Ctrl-C be lost.
     try:
         print("running", flush=True)
         run(2**31 - 1)
@@ -33,6 +34,11 @@ with tf.device("{device}"):
         print("going on", flush=True)
     run(2**31 - 1)
 """
+
+
+def restore_the_signal():
+    """A shell starts its background jobs with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.mark.parametrize("device", ["/CPU:0", "/GPU:0"])
@@ -44,8 +50,7 @@ def test_ctrl_c_can_be_caught_or_ends_python_cleanly(name, device):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        # A shell starts its background jobs with the signal ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=restore_the_signal,
     ) as process:
         try:
             for expected in ("running\n", "going on\n"):
@@ -57,3 +62,35 @@ def test_ctrl_c_can_be_caught_or_ends_python_cleanly(name, device):
             process.kill()
     assert errors.endswith("KeyboardInterrupt\n")
     assert process.returncode == -signal.SIGINT
+
+
+LOSING = """
+import signal, keras, tensorflow as tf
+armed = []
+def interrupt(*_):
+    if armed and armed.pop():
+        signal.raise_signal(signal.SIGINT)
+    return 0
+Shape = type("Shape", (tf.TensorShape,), {"__len__": interrupt})
+Log = type("Log", (), {"__float__": interrupt})
+optional = tf.raw_ops.OptionalFromValue(components=[1.0])
+for call in [
+    lambda: tf.raw_ops.OptionalGetValue(
+        optional=optional, output_types=[tf.float32], output_shapes=[Shape([])]
+    ),
+    lambda: keras.callbacks.CallbackList([]).on_epoch_end(0, {"loss": Log()}),
+]:
+    armed.append(True)
+    try:
+        call()
+        print("unsent" if armed else "lost")
+    except KeyboardInterrupt:
+        call()
+        print("raised")
+"""
+
+
+def test_ctrl_c_is_raised_once_where_tensorflow_and_keras_would_lose_it():
+    command = [sys.executable, "-c", LOSING]
+    output = subprocess.check_output(command, text=True, preexec_fn=restore_the_signal)
+    assert output.split() == ["raised", "raised"]

@@ -78,17 +78,3 @@ def loops_that_accept(bad, row, device):
 def test_kerass_loops_refuse_what_stock_refuses(process, stock, bad, row):
     assert stock(loops_that_accept, bad, row, "/CPU:0") == []
     assert process(loops_that_accept, bad, row, "/GPU:0") == []
-
-
-def test_ctrl_c_while_a_log_is_read_stops_fit(tf):
-    import keras
-
-    class Slow(tf.__internal__.types.Tensor):
-        def numpy(self, *_, **__):
-            raise KeyboardInterrupt
-
-        __array__ = __float__ = numpy
-
-    callbacks = keras.callbacks.CallbackList([keras.callbacks.Callback()])
-    with pytest.raises(KeyboardInterrupt):
-        callbacks.on_epoch_end(0, {"loss": Slow()})

@@ -193,7 +193,8 @@ OTHERS = [
 @pytest.mark.parametrize(
     ("script", "strides"),
     [
-        *((script, (5,)) for script in QUICK + OTHERS),
+        *((script, (5,)) for script in QUICK),
+        *(pytest.param(script, (5,), marks=pytest.mark.slow) for script in OTHERS),
         *(pytest.param(script, (1,) * 8, marks=pytest.mark.slow) for script in QUICK + OTHERS),
         (arrays, (2, 4)),
         (of_unknown_length, (3, 1)),

@@ -39,7 +39,7 @@ def kill(arguments, at_step, while_saving, seconds):
     ("name", "length", "every", "spans", "pinned"),
     [
         ("mlp", "--epochs=2", 50, [(120, 400), (500, 800)], AFTER_2_EPOCHS),
-        ("lstm", "--steps=3", 1, [(1, 2)], AFTER_3_STEPS),
+        pytest.param("lstm", "--steps=3", 1, [(1, 2)], AFTER_3_STEPS, marks=slow),
         pytest.param("dcgan", "--steps=3", 1, [(1, 2)], AFTER_3_STEPS, marks=slow),
         *(
             pytest.param(name, length, every, spans, pinned, marks=slow)
