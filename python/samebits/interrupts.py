@@ -1,4 +1,4 @@
-"""Raises a Ctrl-C that a call has lost.
+"""Raises a Ctrl-C that a call has lost, and mends what one has broken.
 
 TensorFlow's C code clears an exception that arises as it looks at its arguments, and pybind11 turns
 one into a RuntimeError. The plug-in counts the signals, so both can be noticed.
@@ -36,5 +36,18 @@ def raising_lost_ones(count: ctypes.c_int, call: Function) -> Function:
         if count.value != before and _is_main_thread():
             raise KeyboardInterrupt
         return result
+
+    return replacement
+
+
+def mending_its_cache(dispatch: Function) -> Function:
+    """A Ctrl-C within OrderedDict.pop leaves half an entry, which would fail every later call."""
+
+    def replacement(table: Any, request: Any) -> Any:
+        try:
+            return dispatch(table, request)
+        except KeyError:
+            table._dispatch_cache.clear()
+            return dispatch(table, request)
 
     return replacement

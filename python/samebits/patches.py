@@ -257,6 +257,12 @@ def let_late_errors_through() -> None:
 
 def obey_interrupts() -> None:
     """Ctrl-C ends a long call, and is not lost. A script that has a handler of its own keeps it."""
+    replace(
+        "tensorflow.core.function.polymorphism.type_dispatch",
+        "TypeDispatchTable.dispatch",
+        interrupts.mending_its_cache,
+        "a tf.function may fail after Ctrl-C",
+    )
     if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         return
     make = functools.partial(interrupts.raising_lost_ones, interrupts.start_counting())

@@ -94,3 +94,13 @@ def test_ctrl_c_is_raised_once_where_tensorflow_and_keras_would_lose_it():
     command = [sys.executable, "-c", LOSING]
     output = subprocess.check_output(command, text=True, preexec_fn=restore_the_signal)
     assert output.split() == ["raised", "raised"]
+
+
+def test_a_function_works_after_ctrl_c_has_torn_its_cache(tf):
+    double = tf.function(lambda x: 2 * x, reduce_retracing=True)
+    for size in (1, 2, 3):
+        double(tf.ones([size]))
+    [table] = double._function_cache._dispatch_dict.values()
+    # The entry is left in the dict, and has gone from the order.
+    dict.__setitem__(table._dispatch_cache, *table._dispatch_cache.popitem())
+    assert double(tf.ones([3])).numpy().tolist() == [2, 2, 2]
