@@ -8,7 +8,7 @@ debian_packages() {
     build) echo g++ make cmake ninja-build python3 python3-venv ;;
     demo) echo ocl-icd-libopencl1 pocl-opencl-icd dataset-fashion-mnist ;;
     test) echo googletest libmpfr-dev opencl-c-headers git chromium iproute2 ;;
-    lint) echo clang-format clang-tidy ;;
+    lint) echo clang-format "$(apt-cache pkgnames clang-tidy-22 | grep . || echo clang-tidy)" ;;
     bench) echo libclblast1 ;;
     targets) echo g++-aarch64-linux-gnu qemu-user oclgrind mesa-opencl-icd llvm ;;
   esac

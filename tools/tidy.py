@@ -2,10 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+# This version skips TensorFlow's and the system's headers, which makes it four times as quick.
+PROGRAM = shutil.which("clang-tidy-22") or "clang-tidy"
 
 
 def main() -> None:
@@ -16,7 +20,7 @@ def main() -> None:
     settings = Path(__file__).parents[1] / ".clang-tidy"
 
     def passes(unit: str) -> bool:
-        command = ["clang-tidy", "--quiet", f"--config-file={settings}", "-p", str(build), unit]
+        command = [PROGRAM, "--quiet", f"--config-file={settings}", "-p", str(build), unit]
         result = subprocess.run(command, capture_output=True, text=True)
         print(result.stdout + (result.stderr if result.returncode else ""), end="", flush=True)
         return result.returncode == 0

@@ -26,7 +26,7 @@ std::string normalised(std::string value) {
 // What follows "opencl:"; empty for a bare "opencl"; nothing for any other word.
 std::optional<std::string> device_query(const std::string& item) {
   if (!item.starts_with(kPrefix)) return std::nullopt;
-  const std::string rest = normalised(item.substr(kPrefix.size()));
+  std::string rest = normalised(item.substr(kPrefix.size()));
   if (rest.empty()) return rest;
   if (rest[0] != ':' || rest.size() == 1) return std::nullopt;
   return normalised(rest.substr(1));

@@ -54,6 +54,7 @@ TEST(OpenClMemory, AHostAddressIsAnErrorAndNotACrash) {
 TEST(OpenClMemory, ThreadsShareOneQueue) {
   opencl::OpenClBackend backend(small_device(), {.cache = DiskCache::for_user()});
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (uint64_t id = 0; id < 4; ++id) {
     threads.emplace_back([&backend, id] {
       Workspace space(backend);

@@ -18,6 +18,7 @@ class Queue {
       : queue_(create("clCreateCommandQueue", api().CreateCommandQueue, context, device, 0)) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): `api` has already succeeded in the constructor.
   ~Queue() { api().Finish(queue_.get()); }
 
   QueueId id() const { return queue_.get(); }
