@@ -39,9 +39,11 @@ install: .venv/installed
 	@$(PACKAGES) build
 	@test -n "$(PYTHON)" || { echo "samebits needs Python 3.11 to 3.13; set PYTHON=." >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(PIP) -r requirements-dev.txt
+	$(PIP) --no-compile -r requirements-dev.txt
 	@# It would bring TensorFlow's CUDA build with it.
-	$(PIP) --no-deps tf-keras==2.21.0
+	$(PIP) --no-compile --no-deps tf-keras==2.21.0
+	@# As pip would, but on every core. It too passes over files that are not valid Python.
+	@$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	@touch $@
 
 .venv/installed: .venv/requirements $(SOURCES)
@@ -59,7 +61,7 @@ test-programs: install
 test: test-programs
 	@echo "/GPU:0 is $${SAMEBITS_GPU:-PoCL, which is OpenCL on the CPU; SAMEBITS_GPU=auto tests a real GPU}."
 	$(BUILD)/samebits-unit-tests --gtest_brief=1 --gtest_filter='-Exhaustive*'
-	$(BUILD)/$(CONFORMANCE)
+	$(BUILD)/$(CONFORMANCE) --cases=50
 	$(BUILD)/$(CONFORMANCE) --device=$(GPU) --cases=2 --small
 	$(BIN)/pytest -n 2 --dist worksteal
 
@@ -74,6 +76,7 @@ test-large: test-programs
 # The conformance suite on every target that can be had without the hardware.
 test-targets: test-programs
 	@$(PACKAGES) targets
+	$(BUILD)/$(CONFORMANCE)
 	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=12
 	$(BUILD)/$(CONFORMANCE) --device=opencl:pocl --cases=4 --hostile
 	RUSTICL_ENABLE=llvmpipe $(BUILD)/$(CONFORMANCE) --device=opencl:rusticl --cases=8 --small

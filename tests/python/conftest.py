@@ -29,5 +29,6 @@ def device(request, tf):
 
 @pytest.fixture(scope="session")
 def stock():
-    with Remote(SAMEBITS="0", TF_ENABLE_ONEDNN_OPTS="0") as process:
-        yield process
+    with Remote(SAMEBITS="0", TF_ENABLE_ONEDNN_OPTS="0") as remote:
+        yield remote
+        remote.process.kill()  # It would take half a minute to free its kernels.

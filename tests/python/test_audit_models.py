@@ -146,6 +146,7 @@ def test_given_inputs_are_each_a_sample(small, tmp_path):
     assert (found["verdict"], found["samples"]) == ("same", 2)
 
 
+@pytest.mark.slow
 def test_bad_models_and_inputs_are_one_line(small, tmp_path):
     for suffix in (".onnx", ".tflite", ".keras"):
         (tmp_path / f"cut{suffix}").write_bytes(small.read_bytes()[:5000])
@@ -214,6 +215,7 @@ def test_a_keras_model_is_the_same_on_both_devices(keras_files):
     )
 
 
+@pytest.mark.slow
 def test_a_keras_layer_in_float16_is_named(keras_files):
     comparison = audit.compare_models(
         keras_files / "plain.keras", keras_files / "half.keras", a="stock"

@@ -74,6 +74,7 @@ def test_the_callback_writes_the_same(tf, tmp_path, monkeypatch):
     assert audit.read_receipt(path).contract == 1
 
 
+@pytest.mark.slow
 def test_a_killed_custom_loop_leaves_a_usable_receipt(tmp_path):
     script = tmp_path / "loop.py"
     script.write_text(CUSTOM_LOOP)

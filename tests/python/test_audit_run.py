@@ -79,6 +79,7 @@ def test_it_shows_precision_placement_copies_and_causes(tmp_path):
     } <= causes
 
 
+@pytest.mark.slow
 def test_it_watches_stock_too(tmp_path):
     script = tmp_path / "one.py"
     script.write_text("import tensorflow as tf\ntf.tanh([1.0])\n")

@@ -51,6 +51,7 @@ def test_a_flipped_bit_is_traced_to_where_it_came_in():
     assert first["source"] == line_of(PLANTED, "kernel.assign")
 
 
+@pytest.mark.slow
 def test_stock_parts_from_the_cpu_by_rounding_and_the_op_replays(tmp_path):
     workloads = ROOT / "bench/workloads.py"
     options = ["--a", "stock", "--b", "cpu", "--reproducer", tmp_path / "op"]

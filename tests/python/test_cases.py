@@ -7,7 +7,15 @@ from processes import ROOT, python
 CASES = ROOT / "tests/cases"
 
 
-@pytest.mark.parametrize(("name", "count"), [("contract", 7), ("core", 10), ("field", 27)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("contract", 7), ("core", 10), pytest.param("field", 27, marks=pytest.mark.slow)],
+)
 def test_every_case_passes_in_strict_mode(name, count):
     result = python(CASES / "runner.py", CASES / f"{name}_cases.py", SAMEBITS_STRICT=1)
     assert result.stdout == f"{count} passed, 0 failed\n"
+
+
+def test_the_field_cases_pass_on_the_cpu():
+    arguments = [CASES / "runner.py", CASES / "field_cases.py", "--devices", "/CPU:0"]
+    assert python(*arguments, SAMEBITS_STRICT=1).stdout == "27 passed, 0 failed\n"

@@ -35,12 +35,14 @@ def in_one_process(name, steps, *strategies):
     return {(report["weights"], report["outputs"]) for report in reports}
 
 
+@slow
 def test_one_device_strategy_gives_the_bits_of_no_strategy():
     assert in_one_process("mlp", 3, "one:GPU1", "one:CPU1", "default:GPU0") == {
         AFTER_3_STEPS["mlp"]
     }
 
 
+@slow
 def test_each_cross_device_op_gives_one_digest():
     ops = ["default", "NcclAllReduce", "HierarchicalCopyAllReduce", "ReductionToOneDevice"]
     strategies = [f"{op}:GPU0,GPU1" for op in ops] + ["default:CPU0,CPU1", "default:CPU0,GPU1"]

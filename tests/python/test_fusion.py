@@ -23,10 +23,10 @@ def unfused():
 @pytest.mark.parametrize(
     ("where", "seeds"),
     [
-        pytest.param("/CPU:0", range(120), id="cpu"),
-        pytest.param("/GPU:0", range(5), id="gpu"),
-        pytest.param("/CPU:0", range(120, 2000), id="cpu at length", marks=slow),
-        pytest.param("/GPU:0", range(5, 100), id="gpu at length", marks=slow),
+        pytest.param("/CPU:0", range(50), id="cpu"),
+        pytest.param("/GPU:0", range(3), id="gpu"),
+        pytest.param("/CPU:0", range(50, 2000), id="cpu at length", marks=slow),
+        pytest.param("/GPU:0", range(3, 100), id="gpu at length", marks=slow),
     ],
 )
 def test_random_graphs_give_the_unfused_bits(tf, unfused, where, seeds):

@@ -41,7 +41,7 @@ def restore_the_signal():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-@pytest.mark.parametrize("device", ["/CPU:0", "/GPU:0"])
+@pytest.mark.parametrize("device", [pytest.param("/CPU:0", marks=pytest.mark.slow), "/GPU:0"])
 @pytest.mark.parametrize("name", ENDLESS)
 def test_ctrl_c_can_be_caught_or_ends_python_cleanly(name, device):
     command = [sys.executable, "-c", SCRIPT.format(device=device, endless=ENDLESS[name])]

@@ -49,6 +49,7 @@ for device in tf.config.list_logical_devices():
 """
 
 
+@pytest.mark.slow
 def test_keras_2_trains_in_strict_mode_with_equal_bits_and_stocks_losses():
     result = python("-c", SCRIPT, SAMEBITS_STRICT=1)
     cpu, gpu = map(json.loads, result.stdout.splitlines())

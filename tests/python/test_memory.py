@@ -150,6 +150,7 @@ def device_memory_after_each_round():
     return seen
 
 
+@pytest.mark.slow
 def test_new_shapes_leave_nothing_behind_on_the_device(limited):
     seen = limited(device_memory_after_each_round)
     # A step's last scalars may be freed after it returns. One byte for each shape would be 600.

@@ -10,8 +10,11 @@ import pytest
 import models
 from processes import our_lines, python
 
+slow = pytest.mark.slow
+OTHERS = [pytest.param(name, marks=slow) for name in ("convolutional", "recurrent", "transformer")]
 
-@pytest.mark.parametrize("name", ["dense", "convolutional", "recurrent", "transformer"])
+
+@pytest.mark.parametrize("name", ["dense", *OTHERS])
 def test_a_prediction_is_the_same_alone_and_in_any_batch_on_either_device(tf, name):
     results = []
     for device, sizes in ("/CPU:0", (70, 1, 7)), ("/GPU:0", (70, 1)):
@@ -23,14 +26,7 @@ def test_a_prediction_is_the_same_alone_and_in_any_batch_on_either_device(tf, na
     assert len({result.tobytes() for result in results}) == 1
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "convolutional",
-        pytest.param("recurrent", marks=pytest.mark.slow),
-        pytest.param("transformer", marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.parametrize("name", ["dense", *OTHERS])
 @pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
 def test_mixed_precision_trains_to_the_same_bits(tf, policy, name):
     import keras
@@ -61,14 +57,8 @@ def test_loss_scaling_skips_a_step_that_overflows(tf, device):
     assert float(optimizer.dynamic_scale) == 2.0**29
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "transformer",
-        pytest.param("resnet50", marks=pytest.mark.slow),
-        pytest.param("efficientnet", marks=pytest.mark.slow),
-    ],
-)
+@slow
+@pytest.mark.parametrize("name", ["transformer", "resnet50", "efficientnet"])
 def test_a_model_predicts_and_trains_in_strict_mode_with_equal_bits(name):
     result = python(models.__file__, name, SAMEBITS_STRICT=1)
     cpu, gpu = (json.loads(line)[name] for line in result.stdout.splitlines())
@@ -106,6 +96,7 @@ print(json.dumps(report))
 """
 
 
+@slow
 def test_saved_models_pass_between_samebits_and_stock(tmp_path):
     reports = []
     for step, setting in enumerate("010"):

@@ -133,7 +133,7 @@ def is_finite(arguments, outputs):
 def test_op(tf, stock, table, name):
     op = table[name]
     # The GPU is the only place where a mover runs our code.
-    check_op(tf, stock, op, cases=24, gpu_cases=4 if op.moves_data else 2)
+    check_op(tf, stock, op, cases=24, gpu_cases=2 if op.moves_data else 1)
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from processes import our_lines, python
 
 TENSORFLOW = Path(importlib.util.find_spec("tensorflow").origin).parent
@@ -127,6 +129,7 @@ def test_tensorflow_metal_is_kept_from_loading(tmp_path):
     assert "pip uninstall tensorflow-metal" in line
 
 
+@pytest.mark.slow
 def test_a_corrupt_or_unwritable_cache_costs_only_time(tmp_path):
     start(SAMEBITS_CACHE=tmp_path)
     entries = list(tmp_path.iterdir())

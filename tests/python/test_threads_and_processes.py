@@ -52,7 +52,7 @@ def predictions(device, threads):
         return list((pool.map if threads > 1 else map)(predict, range(THREADS)))
 
 
-@pytest.mark.parametrize("device", ["/CPU:0", "/GPU:0"])
+@pytest.mark.parametrize("device", [pytest.param("/CPU:0", marks=pytest.mark.slow), "/GPU:0"])
 def test_8_threads_predict_the_bits_of_one(process, device):
     expected = process(predictions, "/CPU:0", 1)
     assert len(set(expected)) == THREADS, expected
@@ -106,7 +106,7 @@ if __name__ == "__main__":
 @pytest.mark.parametrize(
     ("method", "before", "device"),
     [
-        ("spawn", "listing", "GPU:0"),
+        pytest.param("spawn", "listing", "GPU:0", marks=pytest.mark.slow),
         pytest.param("forkserver", "listing", "GPU:0", marks=pytest.mark.slow),
         ("fork", "nothing", "GPU:0"),
         ("fork", "listing", "CPU:0"),
@@ -138,6 +138,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert output.endswith(" [3. 3. 3.]\n")
 
 
+@pytest.mark.slow
 def test_fit_reads_from_forked_loaders():
     source = """
 import hashlib, keras, numpy as np
@@ -158,6 +159,7 @@ for options in ({}, {"workers": 2, "use_multiprocessing": True}):
     assert alone.startswith("GPU:0")
 
 
+@pytest.mark.slow
 def test_processes_fill_one_empty_cache_together(tmp_path):
     command = [sys.executable, ROOT / "bench/workloads.py", "mlp", "--device=/GPU:0", "--steps=3"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

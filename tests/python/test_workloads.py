@@ -25,8 +25,8 @@ def on_cpu(name, backend, threads, *arguments):
     )
 
 
-# PoCL takes over a minute to compile each of these.
-SLOW_TO_COMPILE = ("dcgan", "transformer")
+# PoCL takes a minute or so to compile each of these.
+SLOW_TO_COMPILE = ("cnn", "dcgan", "lstm", "transformer")
 
 
 @pytest.mark.parametrize("name", SLOW_TO_COMPILE)
@@ -58,7 +58,7 @@ def cpu_settings():
         is_small = name in AFTER_5_EPOCHS
         for backend in cpu_backends() if is_small else ["auto"]:
             for threads in (1, 2, 7) if is_small else (1, 2):
-                is_quick = name == "mlp" and backend != "reference" and threads != 2
+                is_quick = name == "mlp" and backend != "reference" and threads == 7
                 yield pytest.param(name, backend, threads, marks=[] if is_quick else [slow])
 
 
@@ -69,10 +69,7 @@ def test_100_steps_on_the_cpu(name, backend, threads):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        name if name in AFTER_5_EPOCHS else pytest.param(name, marks=slow)
-        for name in AFTER_100_STEPS
-    ],
+    [name if name == "mlp" else pytest.param(name, marks=slow) for name in AFTER_100_STEPS],
 )
 def test_100_steps_on_the_gpu(name):
     assert digests(workload(name, "/GPU:0")) == AFTER_100_STEPS[name]
