@@ -166,8 +166,7 @@ class StreamNamesPass final : public tf::GraphOptimizationPass {
 std::shared_ptr<RandomStream> stream_of(const Attributes& attributes) {
   RandomStream::Name name{"", attributes.op(), attributes.integer("seed"),
                           attributes.integer("seed2")};
-  require(attributes.integer("seed") != 0 || attributes.integer("seed2") != 0 ||
-              !tf::OpDeterminismRequired(),
+  require(name.seed != 0 || name.seed2 != 0 || !tf::OpDeterminismRequired(),
           "When determinism is enabled, random ops must have a seed specified.");
   if (attributes.has(kFunctionAttribute)) name.function = attributes.string(kFunctionAttribute);
   if (attributes.has(kNodeAttribute)) name.node = attributes.string(kNodeAttribute);
