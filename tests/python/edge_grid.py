@@ -9,12 +9,11 @@ import numpy as np
 
 from arguments import ARGUMENTS
 from arguments.draw import Draw
-from stock import raw_op, run_op, unshare_generator, variable_inputs
+from stock import UNEVEN, raw_op, run_op, with_variables
 
 # The product of two tiny or two huge values leaves float32's range, and a sum of a few does not.
 TINY, HUGE = np.float32([1e-30, 1e30])
 EDGES = np.float32([0.0, -0.0, -1.5, TINY, HUGE, np.inf, -np.inf, np.nan])
-UNEVEN = np.float32([1, -0.5, 0.25, 2, -1])
 INCOMING = "incoming gradient"
 
 
@@ -112,11 +111,7 @@ def outputs_and_gradients(name, arguments, point, differentiates, uneven=()):
         else sources.get(key, value)
         for key, value in arguments.items()
     }
-    variables = {key: tf.Variable(inputs[key]) for key in variable_inputs(name)}
-    unshare_generator(name, variables)
-    inputs |= {key: variable.handle for key, variable in variables.items()}
-    if "seed2" in arguments:
-        tf.random.set_seed(1)  # Restarts the op's stream.
+    inputs, variables = with_variables(name, inputs)
     with tf.GradientTape() as tape:
         tape.watch(sources)
         outputs = [x for x in tf.nest.flatten(raw_op(name)(**inputs)) if x is not None]

@@ -18,6 +18,8 @@ LACKS = re.compile(
     "|Could not find device|No OpKernel",
     re.IGNORECASE,
 )
+# Factors under which equal terms do not cancel.
+UNEVEN = np.float32([1, -0.5, 0.25, 2, -1])
 
 
 def with_gradients(tf, function, sources):
@@ -25,7 +27,7 @@ def with_gradients(tf, function, sources):
 
     def along(tensors):
         floats = [tf.convert_to_tensor(t) for t in tensors if t is not None and t.dtype.is_floating]
-        weights = [np.resize([1, -0.5, 0.25, 2, -1], t.shape) for t in floats]
+        weights = [np.resize(np.float64(UNEVEN), t.shape) for t in floats]
         return floats, [tf.constant(w, t.dtype) for w, t in zip(weights, floats, strict=True)]
 
     with tf.GradientTape() as outer:
@@ -39,12 +41,22 @@ def with_gradients(tf, function, sources):
     return [*outputs, *first, *second]
 
 
-def variable_inputs(name):
+def with_variables(name, inputs):
+    """Return the op's inputs with a handle for each resource's value, and those variables by name.
+    A random op's stream is restarted too, so that each call starts from the same state."""
+    import tensorflow as tf
     from tensorflow.core.framework.types_pb2 import DT_RESOURCE
     from tensorflow.python.framework import op_def_registry
 
-    inputs = op_def_registry.get(name).input_arg
-    return sorted(each.name for each in inputs if each.type == DT_RESOURCE)
+    declared = op_def_registry.get(name).input_arg
+    resources = sorted(each.name for each in declared if each.type == DT_RESOURCE)
+    variables = {key: tf.Variable(np.asarray(inputs[key])) for key in resources}
+    if name == "StatefulRandomBinomial":
+        # Stock's op moves on the wrong tensor if its state shares one with NumPy.
+        variables["resource"].assign_add(variables["resource"] * 0)
+    if "seed2" in inputs:
+        tf.random.set_seed(1)
+    return inputs | {key: variable.handle for key, variable in variables.items()}, variables
 
 
 def raw_op(name):
@@ -70,12 +82,6 @@ def inside_a_region(tf, op):
     return tf.function(call, autograph=False)
 
 
-def unshare_generator(name, variables):
-    """Stock's binomial op moves on the wrong tensor if its state shares one with NumPy."""
-    if name == "StatefulRandomBinomial":
-        variables["resource"].assign_add(variables["resource"] * 0)
-
-
 def run_op(name, arguments, differentiates=False, is_fused=False):
     """Return an op's outputs and variables as arrays, or a word for why there are none."""
     import tensorflow as tf
@@ -84,11 +90,7 @@ def run_op(name, arguments, differentiates=False, is_fused=False):
         lambda x: tf.constant(x) if isinstance(x, np.ndarray) else x, arguments
     )
     sources = [x for x in tf.nest.flatten(arguments) if tf.is_tensor(x) and x.dtype.is_floating]
-    variables = {key: tf.Variable(arguments[key].numpy()) for key in variable_inputs(name)}
-    unshare_generator(name, variables)
-    arguments |= {key: variable.handle for key, variable in variables.items()}
-    if "seed2" in arguments:
-        tf.random.set_seed(1)  # Restarts the op's stream.
+    arguments, variables = with_variables(name, arguments)
 
     def call():
         op = inside_a_region(tf, raw_op(name)) if is_fused else raw_op(name)

@@ -13,7 +13,7 @@ import numpy as np
 from pinned_ops import CASES
 from pinned_ops.inputs import Inputs
 from samebits.placement import count_calls
-from stock import raw_op, variable_inputs
+from stock import raw_op, with_variables
 
 PINS = Path(__file__).with_name("digests.txt")
 HEADER = "# Written by tools/pin_ops.py. A pin changes only with a numbered correction."
@@ -86,11 +86,9 @@ def results_of(tf, name, arguments, moves_int32):
     inputs = tf.nest.map_structure(
         lambda x: tf.constant(x) if isinstance(x, np.ndarray) else x, arguments
     )
-    variables = {key: tf.Variable(arguments[key]) for key in variable_inputs(name)}
-    inputs |= {key: variable.handle for key, variable in variables.items()}
+    inputs, variables = with_variables(name, inputs)
     op = raw_op(name)
     if "seed2" in arguments:
-        tf.random.set_seed(1)  # Restarts the op's stream.
         outputs = [op(**inputs), op(**inputs)]
     else:
         outputs = with_int32_on_the_gpu(tf, op, inputs) if moves_int32 else op(**inputs)
