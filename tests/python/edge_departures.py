@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_grid import HUGE, TINY, Point
+from edge_grid import HUGE, INCOMING, TINY, Point
 
 
 class Difference(NamedTuple):
@@ -20,6 +20,10 @@ class Difference(NamedTuple):
 
     def has(self, test, *names):
         return any(test(value) for value in self.point.values(*names))
+
+    def fills(self, *names):
+        """Whether one of these inputs has edge values in place of its ordinary ones."""
+        return bool(self.point.values(*names))
 
 
 class Departure(NamedTuple):
@@ -44,6 +48,10 @@ def is_below_zero(value):
     return value < 0
 
 
+def is_index(result):
+    return isinstance(result, np.ndarray) and result.dtype.kind == "i"
+
+
 def we_pass_nan_on(d):
     return bool(d.result) and d.has(is_not_finite) and np.isnan(d.ours).all()
 
@@ -52,16 +60,32 @@ def with_nan(d):
     return d.has(np.isnan)
 
 
+def nan_wins_here(d):
+    """A NaN among the op's own inputs reached our result, or steered a gradient."""
+    nans = np.isnan(d.point.values()).sum() - np.isnan(d.point.values(INCOMING)).sum()
+    return bool(d.result and nans) and (d.result.startswith("gradient") or np.isnan(d.ours).any())
+
+
+def one_side_overflows(d):
+    if not d.result or not d.has(is_huge_or_infinite):
+        return False
+    return not (np.isfinite(d.ours) & np.isfinite(d.theirs)).any()
+
+
 def stock_refuses(d):
     return d.theirs == "InvalidArgumentError" if not d.result else False
 
 
 DEPARTURES = [
-    Departure("arg-max or top-k over a NaN", "ArgM..|TopKV2", with_nan),
+    Departure(
+        "arg-max or top-k over a NaN",
+        "ArgM..|TopKV2",
+        lambda d: nan_wins_here(d) or (d.has(np.isnan, "input") and is_index(d.ours)),
+    ),
     Departure(
         "a NaN under a maximum or minimum inside an op",
-        "MaxPool.*|.*Scatter(Nd)?M..|.*SegmentM(ax|in)|ClipByValue|RGBToHSV",
-        with_nan,
+        "MaxPool(V2|3D)?|.*Scatter(Nd)?M(ax|in)|.*SegmentM(ax|in)|ClipByValue|RGBToHSV",
+        nan_wins_here,
     ),
     Departure(
         "a NaN under a maximum or minimum inside an op",
@@ -76,12 +100,12 @@ DEPARTURES = [
     Departure(
         "max pooling's gradient in 3-D",
         "MaxPool3D",
-        lambda d: d.result == "gradient of input" and d.has(lambda _: True, "input"),
+        lambda d: d.result == "gradient of input" and d.fills("input"),  # So it has ties.
     ),
     Departure(
         "max pooling's gradients, given an output that is not the pooling of the input",
         "MaxPool(3D)?Grad.*",
-        lambda d: d.has(lambda _: True, "orig_input", "orig_output"),
+        lambda d: bool(d.result) and d.fills("orig_input", "orig_output"),
     ),
     Departure(
         "an infinity or NaN in a convolution or its gradients, or in a resizing",
@@ -95,8 +119,14 @@ DEPARTURES = [
     ),
     Departure(
         "a step within an op that overflows, or a rounding error that is then multiplied by inf",
-        "Prod|SigmoidGrad|FusedBatchNorm.*|ImageProjectiveTransform.*",
-        lambda d: d.has(is_huge_or_infinite),
+        "Prod|SigmoidGrad|FusedBatchNorm.*",
+        one_side_overflows,
+    ),
+    Departure(
+        "a step within an op that overflows, or a rounding error that is then multiplied by inf",
+        "FusedBatchNormGrad.*|ImageProjectiveTransform.*",
+        # The overflow is in a variance or a matrix's inverse, and is divided by.
+        lambda d: d.result.startswith("gradient") and d.has(is_huge_or_infinite, "x", "transforms"),
     ),
     Departure("`Erfinv` of a tiny value", "Erfinv", lambda d: d.has(is_tiny)),
     Departure(
@@ -117,7 +147,11 @@ DEPARTURES = [
     Departure(
         "the sparse RMSProp updates",
         "ResourceSparseApply(Centered)?RMSProp",
-        lambda d: d.has(is_huge_or_infinite) or d.has(lambda value: abs(value) <= TINY, "epsilon"),
+        lambda d: (
+            one_side_overflows(d)
+            or d.has(is_huge_or_infinite, "ms", "mg")
+            or d.has(lambda value: abs(value) <= TINY, "epsilon")
+        ),
     ),
     Departure(
         "FTRL with a NaN, or a negative accumulator, rate or penalty",

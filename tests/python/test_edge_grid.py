@@ -37,8 +37,8 @@ def differing(ours, theirs, size):
 
 
 def differences(point, ours, theirs, uneven):
-    """`uneven` gives results where the point's equal values do not cancel in a sum, and so shows
-    the size of the terms that were rounded."""
+    """`uneven` gives stock's results where the point's equal values do not cancel in a sum, and so
+    shows the size of the terms that were rounded."""
     if isinstance(ours, str) or isinstance(theirs, str):
         errors = [each if isinstance(each, str) else "no error" for each in (ours, theirs)]
         if errors[0] != errors[1]:
@@ -69,7 +69,8 @@ def unlisted_differences(stock, name):
         @functools.cache
         def uneven(point=point):
             choices = [point.first, point.second], [point.second]
-            return [run_points(name, arguments, [point], differentiates, x)[0] for x in choices]
+            case = name, arguments, [point], differentiates
+            return [stock(run_points, *case, inputs)[0] for inputs in choices]
 
         yield from (each for each in differences(point, x, y, uneven) if not is_listed(name, each))
 

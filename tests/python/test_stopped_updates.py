@@ -67,7 +67,8 @@ def test_a_step_that_raises_changes_no_weight(process, loop, bad):
         changed = {i for i, value in enumerate(stopped) if value != before[i]}
         assert changed <= {STEP_COUNT}
     # Op by op, the count races the fault, since it does not depend on the batch.
-    assert on_gpu == on_cpu or not process.is_fused
+    counts_differ = on_gpu[1][STEP_COUNT] != after[STEP_COUNT]
+    assert on_gpu == on_cpu or (counts_differ and not process.is_fused)
 
 
 UPDATES = [
