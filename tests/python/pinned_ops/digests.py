@@ -103,7 +103,7 @@ def digest_of_results(tf, device, op, dtype, arguments):
     # Some ops keep int32 on the host whatever their inputs, as TensorFlow's convention has it.
     if dtype in (op.cpu if device == "/CPU:0" else set(op.gpu) - {"int32"}):
         places = {call.device for call in calls if call.op == op.name}
-        assert places == {device[1:]}, (
-            f"{op.name}({describe(arguments)}) ran on {places or 'stock'}"
-        )
+        # The table lists a cast by the type that it takes, but no GPU kernel computes a float64.
+        place = "CPU:0" if arguments.get("DstT") == "float64" else device[1:]
+        assert places == {place}, f"{op.name}({describe(arguments)}) ran on {places or 'stock'}"
     return digest({"results": results})[:10]
