@@ -50,7 +50,8 @@ def with_variables(name, inputs):
 
     declared = op_def_registry.get(name).input_arg
     resources = sorted(each.name for each in declared if each.type == DT_RESOURCE)
-    variables = {key: tf.Variable(np.asarray(inputs[key])) for key in resources}
+    # np.asarray fails on a bfloat16 scalar, on stock too.
+    variables = {key: tf.Variable(tf.convert_to_tensor(inputs[key]).numpy()) for key in resources}
     if name == "StatefulRandomBinomial":
         # Stock's op moves on the wrong tensor if its state shares one with NumPy.
         variables["resource"].assign_add(variables["resource"] * 0)

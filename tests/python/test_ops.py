@@ -9,7 +9,7 @@ import pytest
 
 from arguments import ARGUMENTS
 from arguments.draw import Draw
-from departures import expected_of
+from departures import NOT_ON_THE_CPU, expected_of
 from samebits.op_report import read_ops
 from samebits.placement import count_calls
 from stock import run_op
@@ -86,8 +86,15 @@ class Checker:
             self.compared += not isinstance(theirs, str)
         return ours, theirs
 
+    def on_cpu(self, dtype, arguments, differentiates):
+        other_type = NOT_ON_THE_CPU.get((self.op.name, dtype))
+        if other_type is None:
+            return self.run("/CPU:0", arguments, differentiates)[0]
+        result, _ = self.run("/CPU:0", arguments | {"input": arguments["input"].view(other_type)})
+        return result if isinstance(result, str) else [x.view(dtype) for x in result]
+
     def across_devices(self, dtype, arguments, differentiates, context):
-        on_cpu, _ = self.run("/CPU:0", arguments, differentiates)
+        on_cpu = self.on_cpu(dtype, arguments, differentiates)
         on_gpu, places = self.run("/GPU:0", arguments, differentiates)
         assert fingerprint(on_gpu) == fingerprint(on_cpu), context
         # int32 that comes from the host stays there, as TensorFlow's convention has it.

@@ -6,13 +6,12 @@ The other op tests hold the two devices to each other, and so would pass if both
 import numpy as np
 import pytest
 
+from departures import NOT_ON_THE_CPU
 from pinned_ops import CASES
 from pinned_ops.digests import cases_of, describe, digest_of_results, read_pins, types_of
 from samebits.op_report import read_ops
 
 PINS = read_pins()
-# The CPU is left to stock's kernel for these, and stock has none.
-NOT_ON_THE_CPU = {("Tile", "uint16")}
 
 
 @pytest.fixture(scope="module")
