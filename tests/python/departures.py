@@ -25,9 +25,8 @@ def expected_of(name, dtype, arguments, ours, theirs):
     if name == "Round" and "int" in dtype:
         return [arguments["x"]]
     if is_convolution_of_nothing(name, arguments) and not isinstance(theirs, str):
-        return [
-            np.zeros_like(x) for x in theirs
-        ]  # Stock may leave the filter's gradient unwritten.
+        # Stock may leave the filter's gradient unwritten.
+        return [np.zeros_like(x) for x in theirs]
     if (name, dtype) == ("Qr", "float16") and not isinstance(theirs, str):
         return qr_in_float64(arguments)  # Stock's rounding may turn the sign of a small pivot.
     if name in ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3") and not isinstance(
