@@ -56,7 +56,7 @@ target_include_directories(samebits SYSTEM PRIVATE ${highway_include})
 target_compile_definitions(samebits PUBLIC SAMEBITS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(samebits PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 if(NOT SAMEBITS_SANITIZE)
-  set_source_files_properties(src/backends/cpu/targets.cc src/ops/host/decompositions.cc
+  set_source_files_properties(src/backends/cpu/targets.cc src/ops/host/matrix.cc
                               PROPERTIES COMPILE_OPTIONS -O3)
 endif()
 

@@ -1,4 +1,4 @@
-"""Results that an earlier release got wrong, numbered as in docs/contract.md.
+"""Results that were wrong or provisional in an earlier release, numbered as in docs/contract.md.
 
 Receipts and checkpoints record `LATEST`. A file that records no number is from before the first
 correction, and counts as having the number 0.
@@ -35,6 +35,11 @@ CORRECTIONS = _numbered(
     (
         "batch normalisation's gradient for an empty batch",
         "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3",
+    ),
+    (
+        "Fourier transforms and decompositions that were provisional",
+        "FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D "
+        "MatrixSolveLs SelfAdjointEigV2 Svd",
     ),
 )
 LATEST = len(CORRECTIONS)

@@ -31,6 +31,7 @@ constexpr std::string_view name_of(BackendKind kind) {
 }
 
 class Backend;
+class Shortcuts;
 
 // Steps that call the same primitives each time that they run. Only their memory changes, which is
 // given as the addresses of some blocks.
@@ -109,6 +110,16 @@ class Backend {
   virtual void random(const Random& random) = 0;
   // Copies between two views of the same shape and element size, without changing any bit.
   virtual void copy(const View& from, const View& to) = 0;
+
+  // The steps of shortcuts.h, or null if the back end has none.
+  virtual Shortcuts* shortcuts() { return nullptr; }
+  // Calls `work`, which reads the views and writes all of the last one. A plan for the CPU keeps it
+  // as one step, so that it can take shortcuts and use `by_rows` when it runs. So `work` must own
+  // what it captures, must not be able to fault, and is then not fused with its neighbours.
+  using StepWork = std::function<void(Backend&, std::span<const View>)>;
+  virtual void as_one_step(std::initializer_list<View> views, const StepWork& work) {
+    work(*this, views);
+  }
 
   // Calls `work` on ranges of rows that together cover [0, rows). The rows, of `width` elements
   // each, must not depend on each other, and the work must not be able to fault. A back end may

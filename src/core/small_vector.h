@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 #include <new>
+#include <type_traits>
 #include <utility>
 
 namespace samebits {
@@ -18,11 +20,11 @@ class SmallVector {
   SmallVector() = default;
   SmallVector(int count, const T& value) { resize(count, value); }
   SmallVector(std::initializer_list<T> values) { append(values); }
-  SmallVector(const SmallVector& other) { append(other); }
+  SmallVector(const SmallVector& other) { fill_from(other); }
   SmallVector& operator=(const SmallVector& other) {
     if (this != &other) {
       clear();
-      append(other);
+      fill_from(other);
     }
     return *this;
   }
@@ -53,7 +55,8 @@ class SmallVector {
   }
   void pop_back() { data_[--size_].~T(); }
   void clear() {
-    while (!empty()) pop_back();
+    std::destroy(begin(), end());
+    size_ = 0;
   }
   void resize(int count, const T& value) {
     while (size_ > count) pop_back();
@@ -83,6 +86,19 @@ class SmallVector {
   }
 
  private:
+  // This vector must be empty. Shapes and strides are copied all the time, and moving their whole
+  // inline storage takes a few instructions and no loop.
+  void fill_from(const SmallVector& other) {
+    if constexpr (std::is_trivially_copyable_v<T> && sizeof storage_ <= 64) {
+      if (other.size_ <= kInline) {
+        std::memcpy(data_, other.data_, sizeof storage_);
+        size_ = other.size_;
+        return;
+      }
+    }
+    append(other);
+  }
+
   [[gnu::noinline]] void grow(const T& value) {
     T* larger = std::allocator<T>().allocate(2 * static_cast<size_t>(capacity_));
     new (larger + size_) T(value);

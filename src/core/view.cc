@@ -101,6 +101,7 @@ View View::as_pairs() const {
 }
 
 View View::part(int index) const {
+  if (!is_complex(dtype)) return *this;
   return as_pairs().sliced(rank(), index, 1).permuted(axis_range(0, rank()));
 }
 

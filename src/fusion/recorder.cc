@@ -203,6 +203,16 @@ void Recorder::sort(const Sort& sort) {
           }});
 }
 
+void Recorder::as_one_step(std::initializer_list<View> views, const StepWork& work) {
+  if (kind() != BackendKind::kCpu) {
+    work(*this, views);
+    return;
+  }
+  record({.kind = Step::Kind::kOther,
+          .views = views,
+          .call = [work](Backend& backend, const Step& step) { work(backend, step.views); }});
+}
+
 void Recorder::scan(const Scan& scan) { record(Step::of(scan)); }
 
 }  // namespace samebits::fusion

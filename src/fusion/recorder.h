@@ -34,6 +34,7 @@ class Recorder final : public Backend {
   void scan(const Scan& scan) override;
   void random(const Random& random) override;
   void copy(const View& from, const View& to) override;
+  void as_one_step(std::initializer_list<View> views, const StepWork& work) override;
 
   // Returns a row-major view of a new temporary buffer. A shape with no elements gets a view with
   // no buffer.

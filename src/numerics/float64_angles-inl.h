@@ -5,14 +5,15 @@ inline constexpr std::array<double, 3> kWideQuarterTurn = {
     0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
 
 // An angle as a number of quarter turns, modulo 4, and a rest of at most about pi / 4.
+template <class F>
 struct WideAngle {
-  uint64_t quarters;
-  Extended<double> rest;
+  BitsOf<F> quarters;
+  Extended<F> rest;
 };
 
 // The reduction of Payne and Hanek: multiplies by those 192 bits of 2 / pi that decide the last two
 // bits of the quotient and its fraction. x must be finite and at least 1.
-inline WideAngle reduce_huge_angle(double x) {
+inline WideAngle<double> reduce_huge_angle(double x) {
   using Wide = unsigned __int128;
   const uint64_t significand = (to_bits(x) << 12U >> 12U) | (uint64_t{1} << 52U);
   const uint64_t first_bit = (to_bits(x) >> 52U) - 1075 + 62;
@@ -32,83 +33,98 @@ inline WideAngle reduce_huge_angle(double x) {
           ordered_sum(rest.high, rest.low + small)};
 }
 
-// x must be finite and not negative.
-SAMEBITS_INLINE WideAngle reduce_wide_angle(double x) {
-  if (x > 0x1p30) return reduce_huge_angle(x);
-  const double n = round_even(x * (2 / std::numbers::pi));
-  const Extended<double> second = exact_product(n, -kWideQuarterTurn[1]);
-  const Extended<double> rest = exact_sum(fused(n, -kWideQuarterTurn[0], x), second.high);
-  return {static_cast<uint64_t>(static_cast<int64_t>(n)),
-          {rest.high, fused(n, -kWideQuarterTurn[2], rest.low + second.low)}};
+// x must be from 0 to kHugeAngle.
+inline constexpr double kHugeAngle = 0x1p30;
+template <WideReal F>
+SAMEBITS_INLINE WideAngle<F> reduce_wide_angle(F x) {
+  const Whole<F> n = rounded_whole(x * F(2 / std::numbers::pi));
+  const Extended<F> second = exact_product(n.value, F(-kWideQuarterTurn[1]));
+  const Extended<F> rest = exact_sum(fused(n.value, F(-kWideQuarterTurn[0]), x), second.high);
+  return {n.integer, {rest.high, fused(n.value, F(-kWideQuarterTurn[2]), rest.low + second.low)}};
 }
 
 // The sine of an angle that is `more_quarters` quarter turns further on.
-SAMEBITS_INLINE double sine_of(const WideAngle& angle, uint64_t more_quarters) {
+template <WideReal F>
+SAMEBITS_INLINE F sine_of(const WideAngle<F>& angle, uint64_t more_quarters) {
+  using Bits = BitsOf<F>;
   const auto [x, low] = angle.rest;
-  const double square = x * x;
-  const double sine = x + fused(x * square, fitted(kSineFit, square), fused(-square / 2, low, low));
-  const Extended<double> head = ordered_sum(1.0, -square / 2);
-  const double cosine =
-      head.high + fused(square * square, fitted(kCosineFit, square), fused(-x, low, head.low));
-  const uint64_t quarters = angle.quarters + more_quarters;
-  return from_bits(to_bits(quarters % 2 == 0 ? sine : cosine) ^ (quarters / 2 << 63U));
+  const F square = x * x;
+  const F dip = square * F(-0.5);
+  const F sine = x + fused(x * square, fitted(kSineFit, square), fused(dip, low, low));
+  const Extended<F> head = ordered_sum(F(1), dip);
+  const F cosine = head.high + fused(square * square, fitted(kCosineFit, square),
+                                     fused(negate(x), low, head.low));
+  const Bits quarters = angle.quarters + Bits(more_quarters);
+  return from_bits(to_bits(choose((quarters & Bits(1)) == Bits(0), sine, cosine)) ^
+                   (quarters >> 1 << 63));
 }
 
-inline double sine(double operand) {
-  return odd_function(operand, [](double x) {
-    return x == infinity_of<double>() ? nan_of<double>() : sine_of(reduce_wide_angle(x), 0);
-  });
+template <uint64_t kMoreQuarters>
+double sine_of_huge(double x) {
+  const bool is_huge = kHugeAngle < x && x < infinity_of<double>();
+  return is_huge ? sine_of(reduce_huge_angle(x), kMoreQuarters) : nan_of<double>();
 }
 
-inline double cosine(double operand) {
-  const double x = absolute(operand);
-  if (!(x < infinity_of<double>())) return nan_of<double>();
-  return x < kWideTiny ? 1 : sine_of(reduce_wide_angle(x), 1);
+// The sine of an angle that is kMoreQuarters quarter turns beyond x, which must not be negative.
+template <uint64_t kMoreQuarters, WideReal F>
+SAMEBITS_INLINE F shifted_sine(F x) {
+  const F result = sine_of(reduce_wide_angle(x), kMoreQuarters);
+  if (!any_lane(F(kHugeAngle) < x)) return result;
+  return choose(F(kHugeAngle) < x, lane_by_lane(sine_of_huge<kMoreQuarters>, x), result);
 }
 
-inline double tangent(double operand) {
-  return odd_function(operand, [](double x) {
-    if (x == infinity_of<double>()) return nan_of<double>();
-    const WideAngle angle = reduce_wide_angle(x);
-    return sine_of(angle, 0) / sine_of(angle, 1);
-  });
+template <WideReal F>
+F sine(F x) {
+  return odd_function(x, shifted_sine<0>(absolute(x)));
+}
+
+template <WideReal F>
+F cosine(F x) {
+  return canonical_nan(choose(absolute(x) < F(kWideTiny), F(1), shifted_sine<1>(absolute(x))));
+}
+
+template <WideReal F>
+F tangent(F x) {
+  return odd_function(x, quotient(shifted_sine<0>(absolute(x)), shifted_sine<1>(absolute(x))));
 }
 
 // atan2(y, x), with the special values of C99.
-inline double arc_tangent_of_ratio(double y, double x) {
-  if (is_nan(x) || is_nan(y)) return nan_of<double>();
-  const double rise = absolute(flush(y));
-  const double run = absolute(flush(x));
-  const double smaller = std::min(rise, run);
-  const double larger = std::max(rise, run);
-  double ratio = smaller == 0 ? 0 : (smaller == larger ? 1 : flush_product(smaller / larger));
+template <WideReal F>
+F arc_tangent_of_ratio(F y, F x) {
+  const F rise = absolute(flush(y));
+  const F run = absolute(flush(x));
+  const auto is_steep = run < rise;
+  const F smaller = choose(is_steep, run, rise);
+  const F larger = choose(is_steep, rise, run);
+  F ratio = choose(smaller == larger, F(1), flush_product(quotient(smaller, larger)));
+  ratio = choose(smaller == F(0), F(0), ratio);
   // The angle is `eighths` eighths of a turn, plus or minus the arc tangent of a ratio up to 1/2.
-  double eighths = 0;
-  if (ratio > 0.5) {
-    ratio = (ratio - 1) / (ratio + 1);
-    eighths = 1;
-  }
-  const double square = absolute(ratio) < kWideTiny ? 0 : ratio * ratio;
-  double arc = fused(ratio * square, fitted(kArcTangentFit, square), ratio);
-  if (rise > run) {
-    eighths = 2 - eighths;
-    arc = -arc;
-  }
-  if (sign_bit(x) != 0) {
-    eighths = 4 - eighths;
-    arc = -arc;
-  }
-  return with_sign_of(
-      fused(eighths, kWideQuarterTurn[0] / 2, fused(eighths, kWideQuarterTurn[1] / 2, arc)), y);
+  F eighths = choose(F(0.5) < ratio, F(1), F(0));
+  ratio = choose(F(0.5) < ratio, quotient(ratio - F(1), ratio + F(1)), ratio);
+  const F square = choose(absolute(ratio) < F(kWideTiny), F(0), ratio * ratio);
+  F arc = fused(ratio * square, fitted(kArcTangentFit, square), ratio);
+  eighths = choose(is_steep, F(2) - eighths, eighths);
+  arc = choose(is_steep, negate(arc), arc);
+  const auto points_left = signed_less(to_bits(x), BitsOf<F>(0));
+  eighths = choose(points_left, F(4) - eighths, eighths);
+  arc = choose(points_left, negate(arc), arc);
+  const F angle =
+      fused(eighths, F(kWideQuarterTurn[0] / 2), fused(eighths, F(kWideQuarterTurn[1] / 2), arc));
+  return choose(either(is_nan(x), is_nan(y)), nan_of<F>(), with_sign_of(angle, y));
 }
 
-inline double arc_tangent(double operand) {
-  return odd_function(operand, [](double x) { return arc_tangent_of_ratio(x, 1.0); });
+template <WideReal F>
+F arc_tangent(F x) {
+  return odd_function(x, arc_tangent_of_ratio(absolute(x), F(1)));
 }
 
-inline double arc_sine(double operand) {
-  return odd_function(operand,
-                      [](double x) { return arc_tangent_of_ratio(x, root((1 - x) * (1 + x))); });
+template <WideReal F>
+F arc_sine(F x) {
+  const F size = absolute(x);
+  return odd_function(x, arc_tangent_of_ratio(size, root((F(1) - size) * (F(1) + size))));
 }
 
-inline double arc_cosine(double x) { return arc_tangent_of_ratio(root((1 - x) * (1 + x)), x); }
+template <WideReal F>
+F arc_cosine(F x) {
+  return arc_tangent_of_ratio(root((F(1) - x) * (F(1) + x)), x);
+}

@@ -11,8 +11,7 @@
 #define SAMEBITS_INLINE [[gnu::always_inline]] inline
 
 // X(Name, formula, arity, domain). The costly functions come last, from Exp on, and cost estimates
-// rely on that order. So does `hides_nan` in backends/cpu/evaluator.cc, which assumes that nearly
-// every function up to SquareRoot treats all NaNs alike.
+// rely on that order.
 #define SAMEBITS_FUNCTIONS(X)                        \
   X(Add, add, 2, kNumbers)                           \
   X(Subtract, subtract, 2, kNumbers)                 \

@@ -51,3 +51,6 @@ template <class T>
 SAMEBITS_INLINE T choose(bool mask, T yes, T no) {
   return mask ? yes : no;
 }
+
+// Applies a scalar function to each lane. Only float64, which no GPU computes, needs this.
+SAMEBITS_INLINE double lane_by_lane(double (*function)(double), double x) { return function(x); }

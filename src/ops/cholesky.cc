@@ -13,6 +13,8 @@ namespace {
 // Finishes the first rows of `rows`, which has at least as many columns, one by one. `roots` takes
 // their diagonal, which in `rows` is left as its square.
 void factorise_rows(Backend& backend, const View& rows, const View& roots) {
+  Shortcuts* shortcuts = backend.shortcuts();
+  if (shortcuts != nullptr && shortcuts->cholesky_rows(rows, roots)) return;
   const int64_t count = rows.shape[1];
   for (int64_t i = 0; i < count; ++i) {
     const View row = rows.sliced(1, i, 1);

@@ -77,8 +77,8 @@ void Crops::locate(std::span<const int64_t> owners) const {
       return minimum(before + cast(is_next, DType::kInt64),
                      e.parameter(DType::kInt64, images_[axis] - 1));
     };
-    return Place{(x >= 0) & (x <= last),
-                 {pixel(is_bilinear_ ? fraction < 0 : fraction >= 0.5), pixel(fraction > 0)}};
+    const Value starts_at_next = is_bilinear_ ? e.constant(DType::kBool, 0) : fraction >= 0.5;
+    return Place{(x >= 0) & (x <= last), {pixel(starts_at_next), pixel(fraction > 0)}};
   };
   const Place row = place(1);
   const Place column = place(2);
@@ -93,14 +93,23 @@ void Crops::locate(std::span<const int64_t> owners) const {
   backend_.elementwise(e);
 }
 
+Shortcuts* Crops::shortcuts_for(const View& images) const {
+  return is_bilinear_ && images.dtype == DType::kFloat32 ? backend_.shortcuts() : nullptr;
+}
+
+CropSamples Crops::samples() const {
+  return {shape_[0] * shape_[1] * shape_[2], shape_[3],
+          reinterpret_cast<const int64_t*>(pixels_.view().address()),
+          reinterpret_cast<const float*>(fractions_.view().address())};
+}
+
 void Crops::require_finite_boxes(std::string_view op) const {
-  const Array unused(backend_, DType::kInt32, boxes_.shape);
   Expression e(boxes_.shape);
   const Value size = unary<Function::kAbsolute>(e.load(boxes_));
-  e.store(unused.view(), e.check(size < std::numeric_limits<float>::infinity(),
-                                 e.constant(DType::kInt32, 0), [op](int64_t position, int64_t) {
-                                   return text(op, ": box ", position / 4, " is not finite");
-                                 }));
+  e.check(size < std::numeric_limits<float>::infinity(), e.constant(DType::kInt32, 0),
+          [op](int64_t position, int64_t) {
+            return text(op, ": box ", position / 4, " is not finite");
+          });
   backend_.elementwise(e);
 }
 
@@ -125,6 +134,10 @@ void Crops::with_corners(const View& images, const CornerWork& use) const {
 
 void Crops::cut(const View& images, float outside, const View& output) const {
   if (output.count() == 0) return;
+  if (Shortcuts* shortcuts = shortcuts_for(images)) {
+    shortcuts->cut_crops(samples(), images, outside, output);
+    return;
+  }
   with_corners(images, [&](Backend& part, int64_t first, const View& read) {
     const auto range = [&](const View& view) { return view.sliced(0, first, read.shape[0]); };
     Expression e(range(output).shape);
@@ -150,6 +163,10 @@ void Crops::image_gradient(const View& gradient, const View& output) const {
   std::optional<Array> wide;
   const View sums = type == output.dtype ? output : wide.emplace(backend_, type, images_).view();
   fill(backend_, sums, 0);
+  if (Shortcuts* shortcuts = shortcuts_for(output)) {
+    shortcuts->add_crop_gradients(samples(), gradient, output);
+    return;
+  }
   // The boxes are taken a few at a time, which bounds the memory and changes no bit.
   const int64_t per_box = shape_[1] * shape_[2] * corners();
   const int64_t elements = backend_.is_gpu() ? 1 << 26 : 1 << 18;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/backend.h"
+#include "core/shortcuts.h"
 
 namespace samebits::ops {
 
@@ -31,6 +32,9 @@ class Crops {
  private:
   int64_t corners() const { return is_bilinear_ ? 4 : 1; }
   void locate(std::span<const int64_t> owners) const;
+  // Null unless the back end has shortcuts for these crops of such images.
+  Shortcuts* shortcuts_for(const View& images) const;
+  CropSamples samples() const;
   // Calls `use` on ranges of boxes, with the [box, row, column, corner, channel] that they read.
   using CornerWork = std::function<void(Backend&, int64_t first, const View& corners)>;
   void with_corners(const View& images, const CornerWork& use) const;

@@ -8,7 +8,7 @@ namespace {
 struct Float8Format {
   explicit Float8Format(DType format)
       : has_infinity(format == DType::kFloat8E5m2),
-        fraction_bits(has_infinity ? 2 : 3),
+        fraction_bits(samebits::fraction_bits(format)),
         lowest_exponent(has_infinity ? -14 : -6),
         too_large(has_infinity ? 0x7C : 0x7F),
         nan(has_infinity ? 0x7E : 0x7F) {}

@@ -66,6 +66,8 @@ void pick_rows(Backend& backend, const View& input, const View& order, const Vie
 }
 
 void reorder_rows(Backend& backend, const View& order, const View& matrices) {
+  Shortcuts* shortcuts = backend.shortcuts();
+  if (shortcuts != nullptr && shortcuts->reorder_rows(order, matrices)) return;
   const Matrices picked(backend, matrices.dtype, matrices.shape, matrices.shape[2] == 1 ? 1 : 2);
   pick_rows(backend, matrices, order, picked.view());
   backend.copy(picked.view(), matrices);
@@ -148,7 +150,9 @@ class Panel {
 // diagonal, and U on and above it. Row i of L * U is row order[i] of the original.
 void factorise(Backend& backend, const View& columns, const View& order) {
   if (columns.shape[2] <= kLargestUnsplitMatrix) {
-    Panel(backend, columns).factorise(columns, order);
+    Shortcuts* shortcuts = backend.shortcuts();
+    if (shortcuts == nullptr || !shortcuts->factorise_panel(columns, order))
+      Panel(backend, columns).factorise(columns, order);
     return;
   }
   const int64_t cut = first_part_of(columns.shape[2]);

@@ -28,10 +28,31 @@ Value is_within(Expression& e, Value x, const Range& range) {
   return is_above & (x <= e.load(range.high));
 }
 
+// `grid` is [field, channel].
+void round_to_grid(Backend& backend, const View& grid, bool divides, const View& input,
+                   const View& output) {
+  Expression e(output.shape);
+  const auto field = [&](GridField which) {
+    const View row = grid.sliced(0, static_cast<int64_t>(which), 1);
+    return e.load(row.permuted(grid.shape[1] == 1 ? Dims{} : Dims{1}));
+  };
+  const Value x = e.load(input);
+  const Value start = field(GridField::kStart);
+  const Value step = field(GridField::kStep);
+  const Value distance = maximum(minimum(x, field(GridField::kEnd)), start) - start;
+  const Value place = divides ? distance / step : distance * field(GridField::kInverseStep);
+  const Value level = unary<Function::kRoundDown>(place - field(GridField::kZeroLevel) + 0.5);
+  const Value is_used = field(GridField::kIsUsed) > 0;
+  e.store(output, select(is_used, level * step, like(x, 0)));
+  backend.elementwise(e);
+}
+
 }  // namespace
 
 ShiftedGrid::ShiftedGrid(Backend& backend, const Range& range, Levels levels)
-    : backend_(backend), fields_(backend, DType::kFloat32, stacked(kFields, range.low.shape)) {
+    : backend_(backend),
+      fields_(backend, DType::kFloat32,
+              stacked(static_cast<int64_t>(GridField::kCount), range.low.shape)) {
   Expression e(range.low.shape);
   const Value low = e.load(range.low);
   const Value high = e.load(range.high);
@@ -39,51 +60,55 @@ ShiftedGrid::ShiftedGrid(Backend& backend, const Range& range, Levels levels)
   const Value last = e.parameter(low.type, levels.highest);
   const Value step = (high - low) / (last - first);
   const Value zero = round_ties_up(minimum(maximum(first - low / step, first), last));
-  e.store(field(kStart), (first - zero) * step);
-  e.store(field(kEnd), (last - zero) * step);
-  e.store(field(kStep), step);
-  e.store(field(kInverseStep), (last - first) / (high - low));
-  e.store(field(kZeroLevel), zero - first);
-  e.store(field(kIsUsed), cast(!(equal(low, 0) & equal(high, 0)), low.type));
+  e.store(field(GridField::kStart), (first - zero) * step);
+  e.store(field(GridField::kEnd), (last - zero) * step);
+  e.store(field(GridField::kStep), step);
+  e.store(field(GridField::kInverseStep), (last - first) / (high - low));
+  e.store(field(GridField::kZeroLevel), zero - first);
+  e.store(field(GridField::kIsUsed), cast(!(equal(low, 0) & equal(high, 0)), low.type));
   backend.elementwise(e);
 }
 
-View ShiftedGrid::field(Field which) const { return layer_of(fields_, which); }
+View ShiftedGrid::field(GridField which) const {
+  return layer_of(fields_, static_cast<int64_t>(which));
+}
 
 void ShiftedGrid::round(const View& input, bool divides, const View& output) const {
-  Expression e(output.shape);
-  const Value x = e.load(input);
-  const Value start = e.load(field(kStart));
-  const Value step = e.load(field(kStep));
-  const Value distance = maximum(minimum(x, e.load(field(kEnd))), start) - start;
-  const Value place = divides ? distance / step : distance * e.load(field(kInverseStep));
-  const Value level = unary<Function::kRoundDown>(place - e.load(field(kZeroLevel)) + 0.5);
-  const Value is_used = e.load(field(kIsUsed)) > 0;
-  e.store(output, select(is_used, level * step, like(x, 0)));
-  backend_.elementwise(e);
+  const View grid =
+      fields_.view().reshaped({fields_.view().shape[0], field(GridField::kStart).count()});
+  backend_.as_one_step({grid, input, output},
+                       [divides](Backend& backend, std::span<const View> views) {
+                         if (Shortcuts* shortcuts = backend.shortcuts()) {
+                           shortcuts->round_to_grid(views[0], divides, views[1], views[2]);
+                         } else {
+                           round_to_grid(backend, views[0], divides, views[1], views[2]);
+                         }
+                       });
 }
 
 void ShiftedGrid::input_gradient(const View& gradient, const View& input,
                                  const View& output) const {
   Expression e(output.shape);
-  const Value is_inside = is_within(e, e.load(input), {field(kStart), field(kEnd)});
-  const Value passes = is_inside | equal(e.load(field(kIsUsed)), 0);
+  const Value is_inside =
+      is_within(e, e.load(input), {field(GridField::kStart), field(GridField::kEnd)});
+  const Value passes = is_inside | equal(e.load(field(GridField::kIsUsed)), 0);
   e.store(output, e.load(gradient) * cast(passes, DType::kFloat32));
   backend_.elementwise(e);
 }
 
 void ShiftedGrid::range_gradient(const View& gradient, const View& input,
                                  const Range& output) const {
-  const int summed = input.rank() - field(kStart).rank();
+  const int summed = input.rank() - field(GridField::kStart).rank();
   for (const bool is_low : {true, false}) {
     Expression terms(input.shape);
     const Value x = terms.load(input);
-    const Value is_beyond = is_low ? x < terms.load(field(kStart)) : x > terms.load(field(kEnd));
+    const Value is_beyond =
+        is_low ? x < terms.load(field(GridField::kStart)) : x > terms.load(field(GridField::kEnd));
     terms.yield(terms.load(gradient) * cast(is_beyond, x.type));
     Expression e(output.low.shape);
     const Value sum = e.result(x.type);
     e.store(is_low ? output.low : output.high,
-            select(e.load(field(kIsUsed)) > 0, sum, like(sum, 0)));
+            select(e.load(field(GridField::kIsUsed)) > 0, sum, like(sum, 0)));
     backend_.reduce({Function::kAdd, axis_range(0, summed), terms, e});
   }
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/backend.h"
+#include "core/shortcuts.h"
 
 namespace samebits::ops {
 
@@ -27,7 +28,8 @@ class ShiftedGrid {
   ShiftedGrid(Backend& backend, const Range& range, Levels levels);
 
   // A value's place on the grid is its quotient by the step if `divides`, and otherwise its product
-  // with the step's inverse. Frameworks use both, and near a tie they pick different levels.
+  // with the step's inverse. Frameworks use both, and near a tie they pick different levels. The
+  // views are row-major, and the range is scalar or runs along their last axis.
   void round(const View& input, bool divides, const View& output) const;
   // Passes the gradient where the input is within the grid.
   void input_gradient(const View& gradient, const View& input, const View& output) const;
@@ -36,8 +38,7 @@ class ShiftedGrid {
   void range_gradient(const View& gradient, const View& input, const Range& output) const;
 
  private:
-  enum Field : uint8_t { kStart, kEnd, kStep, kInverseStep, kZeroLevel, kIsUsed, kFields };
-  View field(Field which) const;
+  View field(GridField which) const;
 
   Backend& backend_;
   const Array fields_;

@@ -10,6 +10,8 @@ namespace {
 // Forward or back substitution: finds the unknowns one by one, and eliminates each from the
 // equations that remain.
 void substitute(Backend& backend, Triangle triangle, const View& matrix, const View& values) {
+  Shortcuts* shortcuts = backend.shortcuts();
+  if (shortcuts != nullptr && shortcuts->substitute(triangle, matrix, values)) return;
   const int64_t size = matrix.shape[1];
   const bool is_upper = triangle == Triangle::kUpper;
   for (int64_t done = 1; done <= size; ++done) {

@@ -3,18 +3,13 @@
 #pragma once
 
 #include "core/backend.h"
+#include "core/shortcuts.h"
 
 namespace samebits::ops {
 
-// A matrix with more rows than this is solved or factorised in two parts, with a matrix product
-// between them. Changing this number changes the results' bits.
-inline constexpr int64_t kLargestUnsplitMatrix = 16;
-
-// The size of the first of those two parts: half, rounded up to a multiple of
-// kLargestUnsplitMatrix.
+// The size of the first of the two parts into which a matrix is cut if it has more than
+// kLargestUnsplitMatrix rows: half, rounded up to a multiple of that number.
 inline int64_t first_part_of(int64_t size) { return round_up(size / 2, kLargestUnsplitMatrix); }
-
-enum class Triangle : uint8_t { kLowerWithUnitDiagonal, kLower, kUpper };
 
 // Replaces `values` with the solution of matrix * x = values. Only the triangle is read.
 void solve_triangular(Backend& backend, Triangle triangle, const View& matrix, const View& values);

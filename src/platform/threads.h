@@ -48,6 +48,15 @@ class Threads {
   void run(int64_t tasks, const std::function<void(int64_t)>& task);
 };
 
+// Only the caller, for work that is already one of several tasks.
+class CallingThread final : public Threads {
+ public:
+  int count() const override { return 1; }
+
+ private:
+  void schedule(std::function<void()> work) override { work(); }
+};
+
 // A pool that starts its own threads, for use without a framework. `count` includes the caller.
 class ThreadPool final : public Threads {
  public:

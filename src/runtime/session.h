@@ -4,12 +4,13 @@
 // the process, such as the loaded drivers and the cache on disk.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 
-#include "backends/cpu/backend.h"
 #include "backends/reference/backend.h"
 #include "platform/interruption.h"
+#include "platform/threads.h"
 #include "runtime/contract_reports.h"
 #include "runtime/gpus.h"
 #include "runtime/late_faults.h"
@@ -17,6 +18,9 @@
 #include "runtime/random_streams.h"
 
 namespace samebits {
+namespace cpu {
+struct Kernels;
+}  // namespace cpu
 
 // What the user chose; docs/settings.md has the values.
 struct Settings {
@@ -46,13 +50,7 @@ class Session {
   // Runs one op or region: calls `use` with the CPU's back end, which works on `threads`.
   template <class Use>
   void run_on_cpu(Threads& threads, const Use& use) {
-    Interruption::check();
-    if (cpu_kernels_ == nullptr) {
-      use(host());
-    } else {
-      cpu::CpuBackend backend(*cpu_kernels_, threads);
-      use(backend);
-    }
+    call_with_cpu(threads, std::cref(use));
   }
 
   // Runs one op or region: calls `use` with `backend`, which came from `gpus.open`.
@@ -69,6 +67,8 @@ class Session {
   }
 
  private:
+  void call_with_cpu(Threads& threads, const std::function<void(Backend&)>& use);
+
   Settings settings_;
   const cpu::Kernels* cpu_kernels_ = nullptr;  // Null for the reference back end.
   reference::ReferenceBackend host_;

@@ -12,7 +12,7 @@ void CpuBackend::by_rows(int64_t rows, int64_t width, const RowWork& work) {
     return;
   }
   split(rows, together, [&](int64_t first, int64_t last) {
-    ThreadPool alone(1);
+    CallingThread alone;
     CpuBackend backend(kernels_, alone);
     for (; first < last; first += together) work(backend, first, std::min(together, last - first));
   });

@@ -9,7 +9,7 @@
 
 namespace samebits::cpu {
 
-class CpuBackend final : public HostBackend {
+class CpuBackend final : public HostBackend, private Shortcuts {
  public:
   CpuBackend(const Kernels& kernels, Threads& threads) : kernels_(kernels), threads_(threads) {}
 
@@ -26,6 +26,7 @@ class CpuBackend final : public HostBackend {
   void random(const Random& random) override;
   void copy(const View& from, const View& to) override;
   void by_rows(int64_t rows, int64_t width, const RowWork& work) override;
+  Shortcuts* shortcuts() override { return this; }
 
   const Kernels& kernels() const { return kernels_; }
   int thread_count() const { return threads_.count(); }
@@ -39,6 +40,20 @@ class CpuBackend final : public HostBackend {
   }
 
  private:
+  void transform(std::span<const FourierStage> stages, bool is_inverse, const FourierEnding& ending,
+                 const View& input, const View& output) override;
+  void multiply_complex(const View& a, const View& b, const View& output) override;
+  void cut_crops(const CropSamples& samples, const View& images, float outside,
+                 const View& output) override;
+  void add_crop_gradients(const CropSamples& samples, const View& gradient,
+                          const View& images) override;
+  void round_to_grid(const View& grid, bool divides, const View& input,
+                     const View& output) override;
+  bool factorise_panel(const View& columns, const View& order) override;
+  bool reorder_rows(const View& order, const View& matrices) override;
+  bool substitute(Triangle triangle, const View& matrix, const View& values) override;
+  bool cholesky_rows(const View& rows, const View& roots) override;
+
   // Calls `compute` with memory in which to write a primitive's results, row-major and in the
   // compute type `type`. Then runs `output` on those results, unless they could be written in
   // place.

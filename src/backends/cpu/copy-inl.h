@@ -1,9 +1,18 @@
 // Copies a strided matrix into contiguous rows, for transposes. targets.cc includes this file once
 // for each instruction set.
 
-// Transposes a 4 by 4 matrix, whose rows are `from_stride` apart.
-SAMEBITS_INLINE void transpose_four(float* to, int64_t to_stride, const float* from,
-                                    int64_t from_stride) {
+// These transpose a square matrix whose rows have 16 bytes, and are `from_stride` apart.
+SAMEBITS_INLINE void transpose_square(double* to, int64_t to_stride, const double* from,
+                                      int64_t from_stride) {
+  const hn::Full128<double> two;
+  const auto a = hn::LoadU(two, from);
+  const auto b = hn::LoadU(two, from + from_stride);
+  hn::StoreU(hn::InterleaveLower(two, a, b), two, to);
+  hn::StoreU(hn::InterleaveUpper(two, a, b), two, to + to_stride);
+}
+
+SAMEBITS_INLINE void transpose_square(float* to, int64_t to_stride, const float* from,
+                                      int64_t from_stride) {
   const hn::Full128<float> four;
   const auto a = hn::LoadU(four, from);
   const auto b = hn::LoadU(four, from + from_stride);
@@ -19,52 +28,47 @@ SAMEBITS_INLINE void transpose_four(float* to, int64_t to_stride, const float* f
   hn::StoreU(hn::InterleaveUpper(four, high_ac, high_bd), four, to + 3 * to_stride);
 }
 
-// Copies rows that are at least one vector long. A row's last vector may overlap the one before it.
-template <class Tag, class T>
-SAMEBITS_INLINE void copy_rows(Tag tag, T* to, int64_t to_stride, const T* from,
-                               const StridedMatrix& matrix) {
-  const auto lanes = static_cast<int64_t>(hn::MaxLanes(tag));
-  const int64_t last = matrix.columns - lanes;
-  const int64_t from_stride = matrix.row_stride;
-  for (int64_t rows = matrix.rows; rows > 0; --rows, to += to_stride, from += from_stride) {
-    for (int64_t i = 0; i < last; i += lanes) hn::StoreU(hn::LoadU(tag, from + i), tag, to + i);
-    hn::StoreU(hn::LoadU(tag, from + last), tag, to + last);
-  }
-}
-
 template <class T>
-void copy_matrix(T* to, int64_t to_stride, const T* from, const StridedMatrix& matrix) {
+void copy_matrix(void* target, int64_t to_stride, const void* source, const StridedMatrix& matrix) {
   const auto [rows, columns, row_stride, column_stride] = matrix;
-  const hn::ScalableTag<T> tag;
-  if (column_stride == 1 && columns >= static_cast<int64_t>(hn::MaxLanes(tag))) {
-    copy_rows(tag, to, to_stride, from, matrix);
-    return;
-  }
-  if (column_stride == 1 && columns * sizeof(T) >= 16) {
-    copy_rows(hn::Full128<T>(), to, to_stride, from, matrix);
-    return;
-  }
+  auto* __restrict to = static_cast<T*>(target);
+  const auto* __restrict from = static_cast<const T*>(source);
   int64_t done_rows = 0;
   int64_t done_columns = 0;
-  if constexpr (std::same_as<T, float>) {
+  if constexpr (sizeof(T) >= 4) {
+    constexpr int64_t kSide = 16 / sizeof(T);
     if (row_stride == 1) {
-      done_rows = rows / 4 * 4;
-      done_columns = columns / 4 * 4;
-      for (int64_t i = 0; i < done_columns; i += 4) {
-        for (int64_t row = 0; row < done_rows; row += 4) {
-          transpose_four(to + row * to_stride + i, to_stride, from + i * column_stride + row,
-                         column_stride);
+      done_rows = rows / kSide * kSide;
+      done_columns = columns / kSide * kSide;
+      // A cache's set holds about this many lines, and all rows may fall on the same set.
+      constexpr int64_t kBand = 8;
+      for (int64_t first = 0; first < done_rows; first += kBand) {
+        const int64_t last = std::min(first + kBand, done_rows);
+        for (int64_t i = 0; i < done_columns; i += kSide) {
+          for (int64_t row = first; row < last; row += kSide) {
+            transpose_square(to + row * to_stride + i, to_stride, from + i * column_stride + row,
+                             column_stride);
+          }
         }
       }
     }
   }
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t i = row < done_rows ? done_columns : 0; i < columns; ++i) {
+  for (int64_t i = done_columns; i < columns; ++i) {
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < done_rows; ++row)
       to[row * to_stride + i] = from[row * row_stride + i * column_stride];
-    }
+  }
+  for (int64_t row = done_rows; row < rows; ++row) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < columns; ++i)
+      to[row * to_stride + i] = from[row * row_stride + i * column_stride];
   }
 }
 
-inline void copy_words(void* to, int64_t to_stride, const void* from, const StridedMatrix& matrix) {
-  copy_matrix(static_cast<float*>(to), to_stride, static_cast<const float*>(from), matrix);
+inline void copy_any_matrix(int64_t element_bytes, void* to, int64_t to_stride, const void* from,
+                            const StridedMatrix& matrix) {
+  if (element_bytes == 1) return copy_matrix<uint8_t>(to, to_stride, from, matrix);
+  if (element_bytes == 2) return copy_matrix<uint16_t>(to, to_stride, from, matrix);
+  if (element_bytes == 4) return copy_matrix<float>(to, to_stride, from, matrix);
+  copy_matrix<double>(to, to_stride, from, matrix);
 }

@@ -1,9 +1,6 @@
-// The tile kernels: loops that apply one function, conversion, load or store to a tile of values.
-// float32 formulas run on Highway vectors. The other types use plain loops, which the compiler
-// vectorises for each instruction set.
-
-SAMEBITS_INLINE Floats as_floats(Floats x) { return x; }
-SAMEBITS_INLINE Floats as_floats(Mask mask) { return from_bits(choose(mask, Words(1), Words(0))); }
+// The tile kernels: loops that apply one function or conversion to a tile of values. Formulas of
+// floats run on Highway vectors. The rest are plain loops, which the compiler vectorises for each
+// instruction set.
 
 template <class T>
 struct Reader {
@@ -17,46 +14,69 @@ template <class Result, class Formula, class... T>
 SAMEBITS_INLINE void map_scalars(void* out, int64_t count, Reader<T>... in) {
   auto* results = static_cast<Result*>(out);
   for (; count >= kStep; count -= kStep, results += kStep) {
-    // A local array cannot overlap an operand, so the compiler can vectorise the loop.
-    Result block[kStep];
-    for (int64_t i = 0; i < kStep; ++i) block[i] = Formula::apply(in.values[i]...);
-    std::memcpy(results, block, sizeof block);
+    // The results may replace an operand, but overlap none in any other way.
+#if defined(__clang__)
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
+    for (int64_t i = 0; i < kStep; ++i) results[i] = Formula::apply(in.values[i]...);
     ((in.values += in.step), ...);
   }
   for (int64_t i = 0; i < count; ++i) results[i] = Formula::apply(in.values[i]...);
 }
 
-template <class Formula, class... Readers>
+// Stores the results from position `first` on, at most `count` of them.
+template <class T>
+SAMEBITS_INLINE void store_results(Lanes<T> results, void* out, int64_t first, int64_t count) {
+  store_lanes(results, static_cast<T*>(out) + first, count);
+}
+
+template <class Word>
+SAMEBITS_INLINE void store_results(LaneMask<Word> mask, void* out, int64_t first, int64_t count) {
+  const auto flags = hn::IfThenElseZero(mask.raw, hn::Set(kTag<Word>, 1));
+  const hn::Rebind<uint32_t, hn::ScalableTag<Word>> tag;
+  if constexpr (sizeof(Word) == 4) {
+    store_some(flags, tag, static_cast<uint32_t*>(out) + first, count);
+  } else {
+    store_some(hn::TruncateTo(tag, flags), tag, static_cast<uint32_t*>(out) + first, count);
+  }
+}
+
+template <class Formula, class T, class... Readers>
 SAMEBITS_INLINE void map_vectors(void* out, int64_t count, Readers... in) {
-  auto* results = static_cast<float*>(out);
+  constexpr int64_t kLanes = kLanesOf<T>;
   // How many vectors to compute side by side. Two costly formulas hide each other's latency, but
   // more would spill registers.
-  constexpr int64_t kTogether = Formula::kFunction < Function::kExp
-                                    ? kStep / kWidth
-                                    : (Formula::kFunction <= Function::kSigmoid ? 2 : 1);
-  for (; count >= kStep; count -= kStep, results += kStep) {
+  constexpr bool is_cheap =
+      Formula::kFunction < Function::kExp && Formula::kFunction != Function::kRemainder;
+  constexpr int64_t kTogether = is_cheap ? std::min<int64_t>(kStep / kLanes, 4)
+                                         : (Formula::kFunction <= Function::kSigmoid ? 2 : 1);
+  int64_t done = 0;
+  for (; done + kStep <= count; done += kStep) {
 #pragma GCC unroll 1
-    for (int64_t first = 0; first < kStep; first += kTogether * kWidth) {
-#pragma GCC unroll 8
+    for (int64_t first = 0; first < kStep; first += kTogether * kLanes) {
+#pragma GCC unroll 4
       for (int64_t j = 0; j < kTogether; ++j) {
-        const int64_t i = first + j * kWidth;
-        const auto result = Formula::apply(Floats(hn::LoadU(kFloats, in.values + i))...);
-        hn::StoreU(as_floats(result).raw, kFloats, results + i);
+        const int64_t i = first + j * kLanes;
+        store_results(Formula::apply(load_lanes(in.values + i)...), out, done + i, kLanes);
       }
     }
     ((in.values += in.step), ...);
   }
-  for (int64_t i = 0; i < count; i += kWidth) {
-    const auto result = Formula::apply(Floats(load_some(kFloats, in.values + i, count - i))...);
-    store_some(as_floats(result).raw, kFloats, results + i, count - i);
+  count -= done;
+#pragma GCC unroll 1
+  for (int64_t i = 0; i < count; i += kLanes) {
+    store_results(Formula::apply(load_lanes(in.values + i, count - i)...), out, done + i,
+                  count - i);
   }
 }
 
 template <class Formula, class T, size_t... kOperand>
 SAMEBITS_INLINE void map(void* out, const Source* operands, int64_t count,
                          std::index_sequence<kOperand...> /*unused*/) {
-  if constexpr (std::same_as<T, float>) {
-    map_vectors<Formula>(out, count, Reader<T>(operands[kOperand])...);
+  if constexpr (std::floating_point<T>) {
+    map_vectors<Formula, T>(out, count, Reader<T>(operands[kOperand])...);
   } else {
     using Result =
         std::conditional_t<info(Formula::kFunction).domain == Domain::kComparison, int32_t, T>;
@@ -69,27 +89,44 @@ void call_tile(void* out, const Source* operands, int64_t count) {
   map<Formula, T>(out, operands, count, std::make_index_sequence<info(Formula::kFunction).arity>());
 }
 
+// The quotient of two int32 is found in float64, where it is near enough to truncate exactly.
+// Processors have no vector instruction that divides integers.
+template <Function kWhich>
+struct WordDivision {
+  static constexpr Function kFunction = kWhich;
+  SAMEBITS_INLINE static int32_t apply(int32_t a, int32_t b) {
+    const bool is_plain = b != 0 && b != -1;
+    const auto ratio = static_cast<int32_t>(static_cast<double>(a) / (is_plain ? b : 1));
+    const int32_t whole = is_plain ? ratio : multiply(a, b);
+    return kWhich == Function::kDivide ? whole : subtract(a, multiply(whole, b));
+  }
+};
+
 template <class Formula>
 struct CallTile {
+  static constexpr Function kFunction = Formula::kFunction;
+  bool for_arithmetic;
+
   template <class T>
   TileKernel operator()(T /*unused*/) const {
-    if constexpr (accepts(info(Formula::kFunction).domain, std::floating_point<T>, sizeof(T))) {
+    if constexpr (std::floating_point<T> && ForArithmetic<Formula>::kSavesWork) {
+      if (for_arithmetic) return call_tile<ForArithmetic<Formula>, T>;
+    }
+    if constexpr (std::same_as<T, int32_t> &&
+                  (kFunction == Function::kDivide || kFunction == Function::kRemainder)) {
+      return call_tile<WordDivision<kFunction>, T>;
+    } else if constexpr (accepts(info(kFunction).domain, std::floating_point<T>, sizeof(T))) {
       return call_tile<Formula, T>;
     }
     return nullptr;
   }
 };
 
-inline TileKernel call_kernel(Function function, DType type, bool any_nan) {
-  if (any_nan && type == DType::kFloat32) {
-    if (function == Function::kAdd) return call_tile<AnyNan<formulas::Add>, float>;
-    if (function == Function::kSubtract) return call_tile<AnyNan<formulas::Subtract>, float>;
-    if (function == Function::kMultiply) return call_tile<AnyNan<formulas::Multiply>, float>;
-  }
+inline TileKernel call_kernel(Function function, DType type, bool for_arithmetic) {
   switch (function) {
 #define SAMEBITS_ROW(Name, name, arity, domain) \
   case Function::k##Name:                       \
-    return visit_compute_type(type, CallTile<formulas::Name>());
+    return visit_compute_type(type, CallTile<formulas::Name>{for_arithmetic});
     SAMEBITS_FUNCTIONS(SAMEBITS_ROW)
 #undef SAMEBITS_ROW
   }
@@ -104,30 +141,39 @@ struct Pair {
   // about its cost.
   static constexpr Function kFunction = Function::kMultiplyAdd;
   SAMEBITS_INLINE static Floats apply(Floats a, Floats b, Floats c) {
-    const Floats x = AnyNan<Inner>::apply(a, b);
+    const Floats x = ForArithmetic<Inner>::apply(a, b);
     return kSwaps ? Outer::apply(c, x) : Outer::apply(x, c);
   }
 };
 
 template <class Inner, class Outer, bool kSwaps = false>
-TileKernel pair_of(bool any_nan) {
-  return any_nan ? call_tile<Pair<Inner, AnyNan<Outer>, kSwaps>, float>
-                 : call_tile<Pair<Inner, Outer, kSwaps>, float>;
+TileKernel pair_of(bool for_arithmetic) {
+  return for_arithmetic ? call_tile<Pair<Inner, ForArithmetic<Outer>, kSwaps>, float>
+                        : call_tile<Pair<Inner, Outer, kSwaps>, float>;
 }
 
 template <class Inner>
-TileKernel pair_after(Function outer, bool swaps, bool any_nan) {
-  if (outer == Function::kAdd) return pair_of<Inner, formulas::Add>(any_nan);
-  if (outer == Function::kMultiply) return pair_of<Inner, formulas::Multiply>(any_nan);
+TileKernel pair_after(Function outer, bool swaps, bool for_arithmetic) {
+  if (outer == Function::kAdd) return pair_of<Inner, formulas::Add>(for_arithmetic);
+  if (outer == Function::kMultiply) return pair_of<Inner, formulas::Multiply>(for_arithmetic);
+  if (outer == Function::kDivide && !swaps) return pair_of<Inner, formulas::Divide>(for_arithmetic);
   if (outer != Function::kSubtract) return nullptr;
-  return swaps ? pair_of<Inner, formulas::Subtract, true>(any_nan)
-               : pair_of<Inner, formulas::Subtract>(any_nan);
+  return swaps ? pair_of<Inner, formulas::Subtract, true>(for_arithmetic)
+               : pair_of<Inner, formulas::Subtract>(for_arithmetic);
 }
 
-inline TileKernel pair_kernel(Function inner, Function outer, bool swaps, bool any_nan) {
-  if (inner == Function::kAdd) return pair_after<formulas::Add>(outer, swaps, any_nan);
-  if (inner == Function::kSubtract) return pair_after<formulas::Subtract>(outer, swaps, any_nan);
-  if (inner == Function::kMultiply) return pair_after<formulas::Multiply>(outer, swaps, any_nan);
+inline TileKernel pair_kernel(Function inner, Function outer, bool swaps, bool for_arithmetic) {
+  if (inner == Function::kMinimum && outer == Function::kMaximum)
+    return pair_of<formulas::Minimum, formulas::Maximum>(for_arithmetic);
+  if (inner == Function::kMaximum && outer == Function::kMinimum)
+    return pair_of<formulas::Maximum, formulas::Minimum>(for_arithmetic);
+  if (inner == Function::kAdd && outer == Function::kMaximum)
+    return pair_of<formulas::Add, formulas::Maximum>(for_arithmetic);
+  if (inner == Function::kAdd) return pair_after<formulas::Add>(outer, swaps, for_arithmetic);
+  if (inner == Function::kSubtract)
+    return pair_after<formulas::Subtract>(outer, swaps, for_arithmetic);
+  if (inner == Function::kMultiply)
+    return pair_after<formulas::Multiply>(outer, swaps, for_arithmetic);
   return nullptr;
 }
 
@@ -164,147 +210,36 @@ inline TileKernel convert_kernel(DType from, DType to) {
   return visit_compute_type(from, ConvertFrom{to});
 }
 
-struct Select {
-  template <class T>
-  SAMEBITS_INLINE static T apply(int32_t condition, T yes, T no) {
-    return condition != 0 ? yes : no;
-  }
-};
-
 template <class T>
 void select_tile(void* out, const Source* operands, int64_t count) {
-  map_scalars<T, Select>(out, count, Reader<int32_t>(operands[0]), Reader<T>(operands[1]),
-                         Reader<T>(operands[2]));
+  constexpr int64_t kLanes = kLanesOf<T>;
+  const hn::Rebind<int32_t, hn::ScalableTag<T>> flags;
+  Reader<int32_t> condition(operands[0]);
+  Reader<T> yes(operands[1]);
+  Reader<T> no(operands[2]);
+  auto* results = static_cast<T*>(out);
+  for (; count >= kStep; count -= kStep, results += kStep) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kStep; i += kLanes) {
+      const auto given = hn::LoadU(flags, condition.values + i);
+      hn::Vec<hn::ScalableTag<T>> wide;
+      if constexpr (sizeof(T) == 4) {
+        wide = given;
+      } else {
+        wide = hn::PromoteTo(kTag<T>, given);
+      }
+      hn::StoreU(hn::IfThenElse(hn::Eq(wide, hn::Zero(kTag<T>)), hn::LoadU(kTag<T>, no.values + i),
+                                hn::LoadU(kTag<T>, yes.values + i)),
+                 kTag<T>, results + i);
+    }
+    condition.values += condition.step;
+    yes.values += yes.step;
+    no.values += no.step;
+  }
+  for (int64_t i = 0; i < count; ++i)
+    results[i] = condition.values[i] != 0 ? yes.values[i] : no.values[i];
 }
 
 inline TileKernel select_kernel(DType type) {
-  return compute_size(type) == 4 ? select_tile<uint32_t> : select_tile<uint64_t>;
-}
-
-// Loads and stores for `kDType`, which is held in memory as `Stored` and computed with as `Wide`.
-template <DType kDType, class Stored, class Wide>
-struct Storage {
-  SAMEBITS_INLINE static Wide widen(Stored x) {
-    if constexpr (kDType == DType::kBool) return x != 0;
-    if constexpr (kDType == DType::kFloat16) return widen_float16(uint32_t{x});
-    if constexpr (kDType == DType::kBfloat16) return widen_bfloat16(uint32_t{x});
-    return static_cast<Wide>(x);
-  }
-
-  SAMEBITS_INLINE static Stored narrow(Wide x) {
-    if constexpr (kDType == DType::kFloat16) return narrow_float16(x);
-    if constexpr (kDType == DType::kBfloat16) return narrow_bfloat16(x);
-    return static_cast<Stored>(x);
-  }
-
-  static constexpr bool kIsWord = kDType == DType::kInt32;
-
-  // Copies 4-byte elements, or repeats one if `stride` is 0. `count` must be at least one vector,
-  // since the last vector may overlap the one before it.
-  SAMEBITS_INLINE static void move_words(void* to, const void* from, int64_t count,
-                                         int64_t stride) {
-    auto* target = static_cast<float*>(to);
-    const auto* source = static_cast<const float*>(from);
-    const int64_t last = count - kWidth;
-    if (stride == 0) {
-      const FloatVector value = hn::Set(kFloats, *source);
-      for (int64_t i = 0; i < last; i += kWidth) hn::StoreU(value, kFloats, target + i);
-      hn::StoreU(value, kFloats, target + last);
-      return;
-    }
-#pragma GCC unroll 2
-    for (int64_t i = 0; i < last; i += kWidth)
-      hn::StoreU(hn::LoadU(kFloats, source + i), kFloats, target + i);
-    hn::StoreU(hn::LoadU(kFloats, source + last), kFloats, target + last);
-  }
-
-  SAMEBITS_INLINE static void load_row(Wide* __restrict target, const Stored* __restrict source,
-                                       int64_t columns, int64_t stride) {
-    if (kIsWord && columns >= kWidth && (stride == 0 || stride == 1)) {
-      move_words(target, source, columns, stride);
-    } else if (stride == 1) {
-      for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i]);
-    } else {
-      for (int64_t i = 0; i < columns; ++i) target[i] = widen(source[i * stride]);
-    }
-  }
-
-  SAMEBITS_INLINE static void store_row(Stored* __restrict target, const Wide* __restrict source,
-                                        int64_t columns, int64_t stride) {
-    if (kIsWord && columns >= kWidth && stride == 1) {
-      move_words(target, source, columns, 1);
-    } else if (stride == 1) {
-      for (int64_t i = 0; i < columns; ++i) target[i] = narrow(source[i]);
-    } else {
-      for (int64_t i = 0; i < columns; ++i) target[i * stride] = narrow(source[i]);
-    }
-  }
-
-  static void load_rows(void* values, const std::byte* from, const Rows& rows) {
-    const auto [offsets, count, columns, stride] = rows;
-    for (int64_t row = 0; row < count; ++row) {
-      Wide* target = static_cast<Wide*>(values) + row * columns;
-      const Stored* source = reinterpret_cast<const Stored*>(from) + offsets[row];
-      if (!kIsWord && stride == 0) {
-        std::fill_n(target, columns, widen(*source));
-      } else {
-        load_row(target, source, columns, stride);
-      }
-    }
-  }
-
-  static void store_rows(std::byte* to, const void* values, const Rows& rows) {
-    const auto [offsets, count, columns, stride] = rows;
-    for (int64_t row = 0; row < count; ++row) {
-      store_row(reinterpret_cast<Stored*>(to) + offsets[row],
-                static_cast<const Wide*>(values) + row * columns, columns, stride);
-    }
-  }
-
-  static void count_rows(void* values, int64_t start, const Rows& rows) {
-    if constexpr (std::integral<Wide>) {
-      using Index = std::make_unsigned_t<Wide>;
-      const auto [offsets, count, columns, stride] = rows;
-      auto* out = static_cast<Index*>(values);
-      for (int64_t row = 0; row < count; ++row, out += columns) {
-        auto index = static_cast<Index>(start + offsets[row]);
-        for (int64_t i = 0; i < columns; ++i, index += static_cast<Index>(stride)) out[i] = index;
-      }
-    }
-  }
-
-  static void lookup(void* values, const std::byte* table, const void* offsets, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) {
-      static_cast<Wide*>(values)[i] =
-          widen(reinterpret_cast<const Stored*>(table)[static_cast<const int64_t*>(offsets)[i]]);
-    }
-  }
-
-  static constexpr StorageKernels kKernels = {load_rows, store_rows, count_rows, lookup};
-};
-
-inline StorageKernels storage_kernels(DType dtype) {
-  switch (dtype) {
-    case DType::kBool:
-      return Storage<DType::kBool, uint8_t, int32_t>::kKernels;
-    case DType::kInt8:
-      return Storage<DType::kInt8, int8_t, int32_t>::kKernels;
-    case DType::kUint8:
-      return Storage<DType::kUint8, uint8_t, int32_t>::kKernels;
-    case DType::kInt16:
-      return Storage<DType::kInt16, int16_t, int32_t>::kKernels;
-    case DType::kUint16:
-      return Storage<DType::kUint16, uint16_t, int32_t>::kKernels;
-    case DType::kUint32:
-      return Storage<DType::kUint32, uint32_t, int64_t>::kKernels;
-    case DType::kFloat16:
-      return Storage<DType::kFloat16, uint16_t, float>::kKernels;
-    case DType::kBfloat16:
-      return Storage<DType::kBfloat16, uint16_t, float>::kKernels;
-    case DType::kInt32:
-    case DType::kFloat32:
-      return Storage<DType::kInt32, int32_t, int32_t>::kKernels;
-    default:
-      return Storage<DType::kInt64, int64_t, int64_t>::kKernels;
-  }
+  return compute_size(type) == 4 ? select_tile<int32_t> : select_tile<int64_t>;
 }

@@ -16,6 +16,17 @@ void repeat(const Kernels& kernels, void* values, DType type, const void* value,
   kernels.storage(carrier_type(compute_size(type))).load(values, value, count, 0);
 }
 
+// Whether any of the first `count` booleans is `wanted`.
+bool has_flag(const Kernels& kernels, const Source& flags, int64_t count, bool wanted) {
+  const auto* values = static_cast<const int32_t*>(flags.values);
+  int32_t extreme = values[0];
+  if ((extreme != 0) != wanted && flags.advance != 0) {
+    kernels.reduce(wanted ? Function::kMaximum : Function::kMinimum, DType::kInt32)
+        .reduce_rows(&extreme, values, 1, count, extreme);
+  }
+  return (extreme != 0) == wanted;
+}
+
 // Moves the coordinates `at` on by `steps` along loop `axis`, carrying into the outer loops. The
 // steps must not pass the end of that loop.
 void advance(Dims& at, const Dims& shape, int axis, int64_t steps) {
@@ -26,26 +37,24 @@ void advance(Dims& at, const Dims& shape, int axis, int64_t steps) {
   }
 }
 
-// Whether the node's result is the same whichever NaN an operand holds. The operand's NaNs then
-// need not be made canonical.
-bool hides_nan(const Node& node) {
-  if (node.kind != NodeKind::kCall) return false;
-  using enum Function;
-  const Function function = node.function;
-  return function != kNegate && function != kAbsolute && function != kRemainder &&
-         (function <= kSquareRoot || function == kExp || function == kTanh || function == kSigmoid);
+// Whether the node hands on the bits of an operand, or all but its sign.
+bool passes_bits(const Node& node) {
+  if (node.kind != NodeKind::kCall) return node.kind == NodeKind::kSelect;
+  return node.function == Function::kNegate || node.function == Function::kAbsolute;
+}
+
+// Whether the node reads a float by the scalar rules, to which all NaNs are alike and a subnormal
+// is a zero.
+bool is_arithmetic(const Node& node) {
+  if (node.kind != NodeKind::kCall) return node.kind == NodeKind::kConvert;
+  return !passes_bits(node) && info(node.function).domain != Domain::kFloat32;
 }
 
 }  // namespace
 
 int64_t cost_of(const Expression& expression) {
   int64_t cost = 1 + expression.views().size();
-  for (const Node& node : expression.nodes()) {
-    if (node.kind != NodeKind::kCall) continue;
-    const bool divides =
-        node.function == Function::kDivide || node.function == Function::kSquareRoot;
-    cost += node.function >= Function::kExp ? 10 : (divides ? 4 : 1);
-  }
+  for (const Node& node : expression.nodes()) cost += cost_of(node);
   return cost;
 }
 
@@ -55,7 +64,7 @@ Tiling::Tiling(const Layout& layout) : loop(layout.rank() - 1), unit(1) {
 }
 
 Evaluator::Evaluator(const Kernels& kernels, const Expression& expression, const Layout& layout,
-                     bool any_nan)
+                     bool for_arithmetic)
     : kernels_(kernels), expression_(expression), layout_(layout), tiling_(layout) {
   for (int i = 0; i < expression.views().size(); ++i) {
     const View& view = expression.views()[i];
@@ -78,13 +87,14 @@ Evaluator::Evaluator(const Kernels& kernels, const Expression& expression, const
         !streams_.contains(memory.address))
       streams_.push_back(memory.address);
   }
-  find_uses(any_nan);
+  find_uses(for_arithmetic);
+  if (needs_coordinates_) find_pairs();
   plan_stores();
   assign_registers();
 }
 
 // Finds which nodes are needed, which are the same at every position, and where each is last used.
-void Evaluator::find_uses(bool any_nan) {
+void Evaluator::find_uses(bool for_arithmetic) {
   const auto& nodes = expression_.nodes();
   const int end = nodes.size();
   states_.resize(end, {});
@@ -100,29 +110,36 @@ void Evaluator::find_uses(bool any_nan) {
     if (node.kind == NodeKind::kResult) result_bytes_ = compute_size(node.type);
     if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {
       state.is_uniform = memories_[node.view()].access == Access::kUniform;
+      state.is_uniform_in_row = layout_.strides[node.view()].back() == 0;
     } else if (node.kind != NodeKind::kResult && node.kind != NodeKind::kCheck) {
-      state.is_uniform = std::all_of(node.operands.begin(), node.operands.begin() + node.arity,
-                                     [&](int j) { return states_[states_[j].origin].is_uniform; });
+      state.is_uniform = state.is_uniform_in_row = true;
+      for (int j = 0; j < node.arity; ++j) {
+        const NodeState& operand = states_[states_[node.operands[j]].origin];
+        state.is_uniform = state.is_uniform && operand.is_uniform;
+        state.is_uniform_in_row = state.is_uniform_in_row && operand.is_uniform_in_row;
+      }
     }
   }
-  const auto use = [&](int node, int user, bool shows_nan) {
+  const auto use = [&](int node, int user, bool shows_bits) {
     NodeState& state = states_[states_[node].origin];
     state.last_use = std::max(state.last_use, user);
-    state.shows_nan = state.shows_nan || shows_nan;
+    // A reader that comes through a bitcast sees a float's bits, whatever it does with them.
+    state.shows_bits = state.shows_bits || shows_bits || states_[node].origin != node;
   };
-  const auto keep = [&](int node, bool shows_nan) {
+  const auto keep = [&](int node, bool shows_bits) {
     ++states_[node].reads;
-    use(node, end, shows_nan);
+    use(node, end, shows_bits);
   };
   for (const Store& store : expression_.stores()) keep(store.node, true);
-  if (expression_.yielded() >= 0) keep(expression_.yielded(), !any_nan);
+  if (expression_.yielded() >= 0) keep(expression_.yielded(), !for_arithmetic);
   for (int i = end - 1; i >= 0; --i) {
     const Node& node = nodes[i];
     NodeState& state = states_[i];
     if (node.kind == NodeKind::kCheck) state.last_use = i;
     if (state.last_use < 0) continue;
     choose_kernel(i);
-    for (int j = 0; j < state.arity; ++j) use(state.operands[j], i, !hides_nan(node));
+    const bool shows_bits = passes_bits(node) ? state.shows_bits : !is_arithmetic(node);
+    for (int j = 0; j < state.arity; ++j) use(state.operands[j], i, shows_bits);
   }
 }
 
@@ -139,14 +156,39 @@ void Evaluator::choose_kernel(int index) {
   for (int j = 0; node.type == DType::kFloat32 && node.arity == 2 && j < 2; ++j) {
     const Node& inner = nodes[node.operands[j]];
     const NodeState& earlier = states_[node.operands[j]];
-    if (inner.kind != NodeKind::kCall || earlier.reads > 1 || earlier.is_uniform) continue;
-    state.kernel = kernels_.call_pair(inner.function, node.function, j == 1, !state.shows_nan);
+    if (inner.kind != NodeKind::kCall || earlier.reads > 1 || earlier.is_uniform_in_row) continue;
+    state.kernel = kernels_.call_pair(inner.function, node.function, j == 1, !state.shows_bits);
     if (state.kernel == nullptr) continue;
     state.arity = 3;
     state.operands = {inner.operands[0], inner.operands[1], node.operands[1 - j]};
     return;
   }
-  state.kernel = kernels_.call(node.function, operand_type, !state.shows_nan);
+  state.kernel = kernels_.call(node.function, operand_type, !state.shows_bits);
+}
+
+// Whether the elements of two views alternate in memory, as the parts of complex numbers do.
+bool Evaluator::lie_in_turn(int first_view, int second_view) const {
+  const Memory& first = memories_[first_view];
+  const Memory& second = memories_[second_view];
+  return first.strides[layout_.rank() - 1] == 2 && first.storage.store_pairs != nullptr &&
+         second.storage.store_pairs == first.storage.store_pairs &&
+         second.address == first.address + first.element_bytes &&
+         layout_.strides[first_view] == layout_.strides[second_view];
+}
+
+void Evaluator::find_pairs() {
+  const auto is_free_load = [&](int i) {
+    const Node& node = expression_.nodes()[i];
+    return node.kind == NodeKind::kLoad && states_[i].last_use >= 0 &&
+           states_[i].place_in_pair == 0 && memories_[node.view()].access == Access::kStrided;
+  };
+  for (int i = 1; i < states_.size(); ++i) {
+    if (is_free_load(i - 1) && is_free_load(i) &&
+        lie_in_turn(expression_.nodes()[i - 1].view(), expression_.nodes()[i].view())) {
+      states_[i - 1].place_in_pair = 1;
+      states_[i].place_in_pair = 2;
+    }
+  }
 }
 
 // Decides which loads may be read in place, and which results may be computed straight into the
@@ -163,7 +205,7 @@ void Evaluator::plan_stores() {
   for (const Store& store : expression_.stores()) {
     const int origin = states_[store.node].origin;
     const std::byte* address = memories_[store.view].address;
-    bool may_go_early = states_[origin].kernel != nullptr && !states_[origin].is_uniform;
+    bool may_go_early = states_[origin].kernel != nullptr && !states_[origin].is_uniform_in_row;
     for (const int load : loads) {
       if (memories_[nodes[load].view()].address != address) continue;
       if (states_[load].last_use == nodes.size()) states_[load].borrows = false;
@@ -183,9 +225,9 @@ void Evaluator::assign_registers() {
   // kStep positions of a tile.
   const auto is_kept = [&](int i) {
     const Node& node = nodes[i];
-    if (node.kind != NodeKind::kLoad && node.kind != NodeKind::kIndex) return states_[i].is_uniform;
-    return memories_[node.view()].access == Access::kPeriodic ||
-           layout_.strides[node.view()].back() == 0;
+    const bool is_read = node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex;
+    return states_[i].is_uniform || states_[i].is_uniform_in_row ||
+           (is_read && memories_[node.view()].access == Access::kPeriodic);
   };
   for (int i = 0; i < nodes.size(); ++i) {
     NodeState& state = states_[i];
@@ -286,6 +328,14 @@ void Evaluator::read(const Node& node, NodeState& state) {
     }
   };
   state.value = {values};
+  // A branch could be skipped from between the two loads of a pair.
+  if (state.place_in_pair > 0 && position_.is_one_row && branches_.empty()) {
+    if (state.place_in_pair == 2) return;
+    memory.storage.load_pairs(values, registers_ + (&state + 1)->offset,
+                              memory.address + offset_in(memory) * memory.element_bytes,
+                              position_.count);
+    return;
+  }
   const bool repeats = memory.access == Access::kPeriodic && position_.is_whole_tile;
   if (memory.access == Access::kUniform ||
       (position_.is_one_row && memory.strides[layout_.rank() - 1] == 0) ||
@@ -310,10 +360,9 @@ const std::byte* Evaluator::spread(int node) {
 
 void Evaluator::check(const Node& node) const {
   const Source& valid = value_of(node.operands[0]);
+  if (!has_flag(kernels_, valid, position_.count, false)) return;
   const auto* flags = static_cast<const int32_t*>(valid.values);
-  const int64_t count = valid.advance == 0 ? 1 : position_.count;
-  const int64_t bad = std::find(flags, flags + count, 0) - flags;
-  if (bad == count) return;
+  const int64_t bad = std::find(flags, flags + position_.count, 0) - flags;
   const auto integer = [&](int operand) {
     const DType type = expression_.nodes()[node.operands[operand]].type;
     const Source& value = value_of(node.operands[operand]);
@@ -341,17 +390,32 @@ void Evaluator::write(const Store& store) {
   });
 }
 
+bool Evaluator::write_pairs(const Store& first, const Store& second) {
+  const Memory& memory = memories_[first.view];
+  if (!position_.is_one_row || !lie_in_turn(first.view, second.view)) return false;
+  // There is only one register for `spread`.
+  if (value_of(first.node).advance == 0 && value_of(second.node).advance == 0) return false;
+  memory.storage.store_pairs(memory.address + offset_in(memory) * memory.element_bytes,
+                             spread(first.node), spread(second.node), position_.count);
+  return true;
+}
+
 void Evaluator::compute(int index, const void* results) {
   const Node& node = expression_.nodes()[index];
   NodeState& state = states_[index];
   std::byte* values = registers_ + state.offset;
+  // A value that is the same throughout this tile is computed only kStep times.
+  bool is_repeated = state.is_uniform_in_row && position_.count > kStep;
+  for (int j = 0; is_repeated && j < state.arity; ++j)
+    is_repeated = value_of(state.operands[j]).advance == 0;
+  const int64_t count = is_repeated ? kStep : position_.count;
   if (state.kernel != nullptr) {
     if (std::byte* memory = state.store < 0 ? nullptr : values_in(memories_[state.store]))
       values = memory;
     const std::array operands = {value_of(state.operands[0]), value_of(state.operands[1]),
                                  value_of(state.operands[2])};
-    state.kernel(values, operands.data(), position_.count);
-    state.value = {values};
+    state.kernel(values, operands.data(), count);
+    state.value = {values, is_repeated ? 0 : 1};
   } else if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {
     read(node, state);
   } else if (node.kind == NodeKind::kResult) {
@@ -361,8 +425,10 @@ void Evaluator::compute(int index, const void* results) {
     check(node);
   } else if (node.kind == NodeKind::kLookup) {
     const Memory& table = memories_[node.view()];
-    table.storage.lookup(values, table.address, spread(node.operands[0]), position_.count);
-    state.value = {values};
+    const int offsets = node.operands[0];
+    table.storage.lookup(values, table.address,
+                         is_repeated ? value_of(offsets).values : spread(offsets), count);
+    state.value = {values, is_repeated ? 0 : 1};
   } else {
     repeat(kernels_, values, node.type, &node.payload, kStep);
     state.value = {values};
@@ -388,11 +454,37 @@ void Evaluator::move_to(int64_t first, int64_t count) {
                             at[tiling_.loop] + position_.steps <= shape[tiling_.loop];
 }
 
+bool Evaluator::is_taken(const Branch& branch) const {
+  const Source& condition = value_of(expression_.nodes()[branch.select].operands[0]);
+  return has_flag(kernels_, condition, position_.count, branch.side == 1);
+}
+
+void Evaluator::compute_taken_branches() {
+  auto branch = branches_.begin();
+  int resumed = 0;  // The nodes before this one are being skipped.
+  for (const int index : varying_) {
+    for (; branch != branches_.end() && branch->first <= index; ++branch) {
+      if (branch->first < resumed) continue;
+      // The select must read some valid values in place of those that were skipped.
+      const auto& given = expression_.nodes()[branch->select].operands;
+      const bool skips = !is_taken(*branch);
+      states_[branch->select].operands[branch->side] =
+          given[skips ? 3 - branch->side : branch->side];
+      if (skips) resumed = branch->end;
+    }
+    if (index >= resumed) compute(index, nullptr);
+  }
+}
+
 // Before each node is computed, a share of a later tile is prefetched, so that memory traffic and
 // arithmetic overlap.
 void Evaluator::compute_tile(const void* results) {
   constexpr int64_t kWord = 4;
   constexpr int kManyNodes = 5;  // With fewer nodes, the processor's own prefetcher keeps up.
+  if (!branches_.empty()) {
+    compute_taken_branches();
+    return;
+  }
   if (position_.count < kTile / 2 || varying_.size() < kManyNodes) {
     for (const int index : varying_) compute(index, results);
     return;
@@ -423,7 +515,14 @@ const void* Evaluator::run(int64_t first, int64_t count, const void* results) {
   }
   move_to(first, count);
   compute_tile(results);
-  for (const Store& store : expression_.stores()) write(store);
+  const auto& stores = expression_.stores();
+  for (int i = 0; i < stores.size(); ++i) {
+    if (i + 1 < stores.size() && write_pairs(stores[i], stores[i + 1])) {
+      ++i;
+    } else {
+      write(stores[i]);
+    }
+  }
   return expression_.yielded() < 0 ? nullptr : spread(expression_.yielded());
 }
 

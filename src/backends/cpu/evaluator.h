@@ -5,8 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "backends/cpu/branches.h"
 #include "backends/cpu/kernels.h"
 #include "core/layout.h"
 
@@ -29,14 +31,16 @@ struct Tiling {
 // An evaluator holds its registers, so each thread needs its own.
 class Evaluator {
  public:
-  // With `any_nan`, a yielded NaN need not be the canonical one that rule 5 of the contract
-  // requires.
+  // With `for_arithmetic`, only arithmetic reads the yielded values. A NaN among them then need not
+  // be canonical, nor a subnormal flushed.
   Evaluator(const Kernels& kernels, const Expression& expression, const Layout& layout,
-            bool any_nan = false);
+            bool for_arithmetic = false);
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
   ~Evaluator() = default;
 
+  // Lets a tile skip these branches of the expression, which must outlive the evaluator.
+  void skip_unused(std::span<const Branch> branches) { branches_ = branches; }
   // Evaluates `count` positions of the layout, at most kTile, and runs the stores. An output
   // expression is given the primitive's `results` for those positions. Returns the yielded values,
   // which are valid until the next call.
@@ -76,8 +80,12 @@ class Evaluator {
     int store = -1;           // The view into which the values may be computed directly, or -1.
     int offset = 0;           // Where the register starts, in bytes from `registers_`.
     bool is_uniform = false;  // Whether the node has the same value at every position.
-    bool shows_nan = false;   // Whether some reader of the values can tell one NaN from another.
-    bool borrows = false;     // Whether a load may return the view's own memory instead of a copy.
+    bool is_uniform_in_row = false;  // Whether it has one value along the innermost loop.
+    // Whether some reader of the values can tell one NaN from another, or a subnormal from zero.
+    bool shows_bits = false;
+    bool borrows = false;  // Whether a load may return the view's own memory instead of a copy.
+    // 1 or 2 for two loads in a row that may be done together, by `load_pairs`. Otherwise 0.
+    uint8_t place_in_pair = 0;
     TileKernel kernel = nullptr;
     // The kernel's operands. They are the node's own, unless the kernel computes a pair of
     // functions.
@@ -102,12 +110,16 @@ class Evaluator {
     bool is_whole_tile = false;
   };
 
-  void find_uses(bool any_nan);
+  void find_uses(bool for_arithmetic);
   void choose_kernel(int index);
+  bool lie_in_turn(int first_view, int second_view) const;
+  void find_pairs();
   void plan_stores();
   void assign_registers();
   void move_to(int64_t first, int64_t count);
   void compute(int index, const void* results);
+  bool is_taken(const Branch& branch) const;
+  void compute_taken_branches();
   void compute_tile(const void* results);
   int64_t offset_in(const Memory& memory) const;
   // The address of the current tile's values in the view's own memory, if they lie there in order
@@ -120,6 +132,8 @@ class Evaluator {
   void read(const Node& node, NodeState& state);
   void check(const Node& node) const;
   void write(const Store& store);
+  // Does both stores and returns true, if that can be done by `store_pairs`.
+  bool write_pairs(const Store& first, const Store& second);
   // The node's values for every position of the tile, written out in full even if they are all the
   // same.
   const std::byte* spread(int node);
@@ -141,6 +155,7 @@ class Evaluator {
   Position position_;
   SmallVector<NodeState, 48> states_;
   SmallVector<int, 48> varying_;  // The nodes to compute in each tile.
+  std::span<const Branch> branches_;
   bool needs_coordinates_ = false;
   bool has_started_ = false;
   int64_t result_bytes_ = 0;

@@ -9,11 +9,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "backends/cpu/axes.h"
 #include "core/primitives.h"
+#include "core/shortcuts.h"
 
 namespace samebits::cpu {
 
@@ -51,6 +53,10 @@ struct Rows {
 struct StorageKernels {
   void (*load_rows)(void* values, const std::byte* from, const Rows& rows);
   void (*store_rows)(std::byte* to, const void* values, const Rows& rows);
+  // These move two tiles whose elements lie in turn, as the parts of complex numbers do. They are
+  // null for a dtype that is narrower than its compute type.
+  void (*load_pairs)(void* first, void* second, const std::byte* from, int64_t count);
+  void (*store_pairs)(std::byte* to, const void* first, const void* second, int64_t count);
   // For an index node: writes each element's offset plus `start`, instead of loading the element.
   void (*count_rows)(void* values, int64_t start, const Rows& rows);
   void (*lookup)(void* values, const std::byte* table, const void* offsets, int64_t count);
@@ -67,13 +73,31 @@ struct StorageKernels {
 };
 
 struct ReduceKernels {
-  // Combines term i into lane i mod kSumLanes.
+  // Combines term i into lane i mod kSumLanes, or into any lane if the order does not matter.
   void (*accumulate)(void* lanes, const void* terms, int64_t count);
+  // Combines `rows` rows of `count` terms, which are `stride` apart, into one row of totals, in
+  // order. The totals are fit only for more arithmetic.
+  void (*join_rows)(void* totals, const void* terms, int64_t rows, int64_t count, int64_t stride);
   // Reduces each of `rows` rows of `count` terms, at most a chunk, to one result.
   void (*reduce_rows)(void* out, const void* terms, int64_t rows, int64_t count, Scalar identity);
   // A running total down the rows: for i from 1 up, row i becomes function(row i - 1, row i).
   void (*scan)(void* values, int64_t rows, int64_t width);
 };
+
+// Updates of rows of a target, all in the compute type. Strides are in elements.
+struct RowUpdates {
+  void* target;
+  int64_t target_rows;
+  int64_t target_stride;
+  const int64_t* slots;  // The target's row for each update. One outside the target is skipped.
+  const void* updates;
+  int64_t update_stride;
+  int64_t count;
+  int64_t columns;
+};
+
+// Combines each update into its row, in order.
+using ScatterKernel = void (*)(const RowUpdates& updates);
 
 // One task of a matrix product: a rectangle of the output, summed over one span of the depth and
 // written to `out`.
@@ -108,21 +132,89 @@ struct DotKernels {
   void (*add_span)(void* totals, const void* span, int64_t count);
 };
 
+// The real and the imaginary parts of complex numbers, each of which are `stride` elements apart.
+// Real numbers have no `im`.
+struct Parts {
+  void* re;
+  void* im;
+  int64_t stride = 1;
+};
+
+// A share of one stage of a Fourier transform of one signal. core/shortcuts.h has the terms.
+struct StageTask {
+  const FourierStage& stage;
+  bool is_inverse;
+  // Whether the input is [done, element, position] and the results are [element, done, position].
+  // Vectors then run along the positions, which suits the first stages, where little is done.
+  bool is_transposed;
+  Parts input;  // Both strides are 1.
+  Parts output;
+  Range positions;
+  Range done;
+};
+
+// A caller's signal has the stride 1, or 2 with each imaginary part right after its real one.
+struct FourierKernels {
+  void (*read)(const Parts& signal, int64_t count, const Parts& planes);
+  void (*run_stage)(const StageTask& task);
+  // Writes `count` results, from the last stage's, whose planes have room for one more element.
+  void (*write)(const Parts& planes, int64_t length, bool is_inverse, const FourierEnding& ending,
+                const Parts& signal, int64_t count);
+};
+
+// Each does the shortcut of its name for some of the samples, or for some whole rows of pixels.
+struct CropKernels {
+  void (*cut)(const CropSamples& samples, Range own, const float* images, float outside,
+              float* output);
+  void (*add_gradients)(const CropSamples& samples, Range pixels, const float* gradient,
+                        float* images);
+};
+
+// A matrix in the compute type. Strides are in elements.
+struct MatrixAt {
+  void* first;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+// The steps of core/shortcuts.h, for one matrix.
+struct EliminationKernels {
+  // The panel's row stride is 1. Each swap of two rows is made in `order` too.
+  void (*factorise_panel)(const MatrixAt& panel, int64_t rows, int64_t columns, int64_t* order);
+  // The column stride of `values` is 1.
+  void (*substitute)(Triangle triangle, const MatrixAt& matrix, const MatrixAt& values,
+                     int64_t rows, int64_t columns);
+  // The column stride of `upper` is 1, and `roots` is contiguous.
+  void (*cholesky_rows)(const MatrixAt& upper, int64_t rows, int64_t columns, void* roots);
+};
+
 struct Kernels {
   std::string_view name;
-  // With `any_nan`, the kernel need not make NaNs canonical, because only arithmetic reads its
-  // result.
-  TileKernel (*call)(Function function, DType type, bool any_nan);
+  // With `for_arithmetic`, only arithmetic and comparisons read the result. So the kernel need not
+  // make a NaN canonical, nor flush a subnormal.
+  TileKernel (*call)(Function function, DType type, bool for_arithmetic);
   // A float32 kernel for outer(inner(a, b), c), or for outer(c, inner(a, b)) if `swaps`. Returns
-  // null unless each of the two functions adds, subtracts or multiplies.
-  TileKernel (*call_pair)(Function inner, Function outer, bool swaps, bool any_nan);
+  // null unless the two are a common pair of simple functions.
+  TileKernel (*call_pair)(Function inner, Function outer, bool swaps, bool for_arithmetic);
   TileKernel (*convert)(DType from, DType to);
   TileKernel (*select)(DType type);
   StorageKernels (*storage)(DType dtype);
   ReduceKernels (*reduce)(Function function, DType type);
+  // Without a function, an update replaces its row. Returns null for a rare function.
+  ScatterKernel (*scatter)(std::optional<Function> function, DType type);
   DotKernels (*dot)(DType type);
-  // Copies a strided matrix of 4-byte elements into contiguous rows that are `to_stride` apart.
-  void (*copy_words)(void* to, int64_t to_stride, const void* from, const StridedMatrix& matrix);
+  FourierKernels (*fourier)(DType type);
+  EliminationKernels (*elimination)(DType type);
+  // Multiplies `count` complex numbers whose parts have that type.
+  void (*multiply_complex)(DType type, const void* a, const void* b, void* out, int64_t count);
+  CropKernels crops;
+  // Fake quantisation of `count` values. The grid has one channel, or one for each of the values.
+  void (*round_to_grid)(const float* grid, int64_t channels, bool divides, const float* input,
+                        float* output, int64_t count);
+  // Copies a strided matrix with elements of 1, 2, 4 or 8 bytes into contiguous rows that are
+  // `to_stride` apart.
+  void (*copy_matrix)(int64_t element_bytes, void* to, int64_t to_stride, const void* from,
+                      const StridedMatrix& matrix);
   // Writes `groups` groups of four draws.
   void (*random)(Distribution distribution, const std::array<uint32_t, 2>& key,
                  const std::array<uint32_t, 4>& counter, int64_t groups, uint32_t* out);

@@ -3,11 +3,11 @@
 // needs a flush.
 
 // The types and helpers that all the matrix product kernels share.
-template <class T>
+template <class T, class VectorTag = hn::ScalableTag<T>>
 struct Factors {
-  using Tag = hn::ScalableTag<T>;
+  using Tag = VectorTag;
   using Vector = hn::Vec<Tag>;
-  using Keys = hn::ScalableTag<BitsOf<T>>;
+  using Keys = hn::RebindToUnsigned<Tag>;
   static constexpr int64_t kLanes = hn::MaxLanes(Tag());
 
   // If two factors' biased exponents add up to at least this, their product is a multiple of twice

@@ -67,6 +67,7 @@ class ReducePlan {
     if (!reduce.windows.empty()) sliding_axis_ = static_cast<int>(kept[split]);
     layout_.append(shape, reduce.input.views(), order_);
     if (layout_.rank() == 0) layout_ = Layout::of(shape, reduce.input.views());
+    fill_with_identity(identities_.data(), kStep);
   }
 
   int64_t chunks() const { return divide_up(terms_, kSumChunk); }
@@ -75,7 +76,7 @@ class ReducePlan {
   void run(std::byte* out) const {
     if (inner_ > 1 || !reduce_.windows.empty()) {
       run_across(out);
-    } else if (terms_ <= kTile) {
+    } else if (terms_ <= (dense_input() != nullptr ? kSumChunk : kTile)) {
       run_short_rows(out);
     } else {
       run_long_rows(out);
@@ -86,12 +87,22 @@ class ReducePlan {
   int64_t grain(int64_t terms) const {
     return divide_up(kThreadGrain, (terms + kSumLanes) * cost_of(reduce_.input));
   }
-  void fill_with_identity(std::byte* lanes, int64_t count) const {
+  // The input's view, if its terms can be read in place and in the order of the layout.
+  const View* dense_input() const {
+    const View* plain = reduce_.input.plain_view();
+    return plain != nullptr && layout_.is_contiguous(0) ? plain : nullptr;
+  }
+  void fill_with_identity(void* lanes, int64_t count) const {
     kernels_.storage(carrier_type(bytes_)).load(lanes, &identity_, count, 0);
   }
 
   void run_short_rows(std::byte* out) const {
     backend_.split(outputs_, grain(terms_), [&](int64_t first, int64_t last) {
+      if (const View* plain = dense_input()) {
+        along_.reduce_rows(out + first * bytes_, plain->address(first * terms_), last - first,
+                           terms_, identity_);
+        return;
+      }
       Evaluator evaluator(kernels_, reduce_.input, layout_, true);
       for (int64_t rows = 0; first < last; first += rows) {
         rows = std::min(last - first, kTile / terms_);
@@ -176,34 +187,59 @@ class ReducePlan {
     join_(lanes, operands.data(), count);
   }
 
+  // For a strip that has all the inner positions, and so few that a tile holds several terms. The
+  // terms then lie as the lanes do, and whole rounds of lanes are joined at a time.
+  void join_whole_rows(Evaluator& evaluator, Range terms, std::byte* lanes) const {
+    const int64_t round = kSumLanes * inner_;
+    const Range all = {terms.first * inner_, terms.count * inner_};
+    const View* plain = dense_input();
+    const bool is_in_place = plain != nullptr;
+    const int64_t unit = round <= kTile ? round : inner_;
+    const int64_t most = is_in_place ? all.count : kTile / unit * unit;
+    for (int64_t done = 0, count = 0; done < all.count; done += count) {
+      const int64_t phase = done % round;
+      count = std::min({most, all.count - done, phase > 0 ? round - phase : most});
+      const auto* values = static_cast<const std::byte*>(
+          is_in_place ? plain->address(all.first + done) : evaluator.run(all.first + done, count));
+      const int64_t rounds = count / round;
+      if (rounds > 0) along_.join_rows(lanes, values, rounds, round, round);
+      along_.join_rows(lanes + phase * bytes_, values + rounds * round * bytes_, 1, count % round,
+                       0);
+    }
+  }
+
+  // The terms are taken one lane at a time, so that the lane's partial results stay in the L1
+  // cache.
+  void join_into_lane(Evaluator& evaluator, Range terms, int64_t step, Range strip,
+                      std::byte* lane) const {
+    for (int64_t term = terms.first; term < terms.first + terms.count; term += step) {
+      const Range real = real_part(term, strip);
+      const bool starts = term == terms.first && real.count == strip.count;
+      if (term == terms.first && !starts) fill_with_identity(lane, strip.count);
+      for (int64_t done = 0, count = 0; done < real.count; done += count) {
+        count = evaluator.next_tile(term * inner_ + real.first + done, real.count - done);
+        const Range tile = real.part(done, count);
+        std::byte* totals = lane + (tile.first - strip.first) * bytes_;
+        const std::array<Source, 2> operands = {
+            starts ? Source{identities_.data(), 0} : Source{totals},
+            Source{evaluator.run(term * inner_ + tile.first, tile.count)}};
+        join_(totals, operands.data(), tile.count);
+      }
+    }
+  }
+
   void reduce_strip(Evaluator& evaluator, Range terms, Range strip, std::byte* lanes,
                     std::byte* out) const {
     const int64_t row_bytes = strip.count * bytes_;
-    const int64_t rows_per_tile = kTile / strip.count;
-    const bool takes_rows = strip.count == inner_ && rows_per_tile > 1 && reduce_.windows.empty();
+    const bool takes_rows = strip.count == inner_ && 2 * inner_ <= kTile && reduce_.windows.empty();
     int64_t live = is_ordered_ || takes_rows ? std::min(terms.count, kSumLanes) : 1;
-    fill_with_identity(lanes, live * strip.count);
     if (takes_rows) {
-      for (int64_t term = 0, rows = 0; term < terms.count; term += rows) {
-        const int64_t lane = term % kSumLanes;
-        rows = std::min({rows_per_tile, kSumLanes - lane, terms.count - term});
-        join_into(lanes + lane * row_bytes,
-                  evaluator.run((terms.first + term) * inner_, rows * inner_), rows * inner_);
-      }
+      fill_with_identity(lanes, live * strip.count);
+      join_whole_rows(evaluator, terms, lanes);
     } else {
-      // The terms are taken one lane at a time, so that the lane's partial results stay in the L1
-      // cache.
-      for (int64_t lane = 0; lane < live; ++lane) {
-        for (int64_t term = terms.first + lane; term < terms.first + terms.count; term += live) {
-          const Range real = real_part(term, strip);
-          for (int64_t done = 0, count = 0; done < real.count; done += count) {
-            count = evaluator.next_tile(term * inner_ + real.first + done, real.count - done);
-            const Range tile = real.part(done, count);
-            join_into(lanes + lane * row_bytes + (tile.first - strip.first) * bytes_,
-                      evaluator.run(term * inner_ + tile.first, tile.count), tile.count);
-          }
-        }
-      }
+      for (int64_t lane = 0; lane < live; ++lane)
+        join_into_lane(evaluator, terms.part(lane, terms.count), live, strip,
+                       lanes + lane * row_bytes);
     }
     // A lane that took no term would hold the identity, so it is left out when the lanes are
     // combined.
@@ -212,10 +248,8 @@ class ReducePlan {
       join_into(lanes, lanes + stride * row_bytes, (live - stride) * strip.count);
       live = stride;
     }
-    alignas(64) std::byte identities[kStep * sizeof(Scalar)];
-    fill_with_identity(identities, kStep);
-    const std::array<Source, 2> operands = {{{lanes}, {identities, 0}}};
-    kernels_.call(reduce_.function, type_, false)(out, operands.data(), strip.count);
+    const std::array<Source, 2> operands = {{{lanes}, {identities_.data(), 0}}};
+    last_join_(out, operands.data(), strip.count);
   }
 
   CpuBackend& backend_;
@@ -231,9 +265,11 @@ class ReducePlan {
                                                reduce_.function == Function::kMultiply);
   const ReduceKernels along_ = kernels_.reduce(reduce_.function, type_);
   const TileKernel join_ = kernels_.call(reduce_.function, type_, true);
-  int64_t inner_ = 1;      // The number of positions along the inner axes.
-  int sliding_axis_ = -1;  // With windows, the first inner axis. Otherwise -1.
-  Dims order_;             // The input's axes as [outer..., reduced..., inner...].
+  const TileKernel last_join_ = kernels_.call(reduce_.function, type_, false);
+  std::array<Scalar, kStep> identities_;  // An operand that has the identity at every position.
+  int64_t inner_ = 1;                     // The number of positions along the inner axes.
+  int sliding_axis_ = -1;                 // With windows, the first inner axis. Otherwise -1.
+  Dims order_;                            // The input's axes as [outer..., reduced..., inner...].
   Dims ordered_shape_;
   Layout layout_;
 };

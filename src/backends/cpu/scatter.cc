@@ -9,17 +9,58 @@
 #include "backends/cpu/evaluator.h"
 
 namespace samebits::cpu {
+namespace {
 
-void CpuBackend::scatter(const Scatter& scatter) {
+int64_t columns_in_grain(const Scatter& scatter) {
+  return round_up(divide_up(kThreadGrain, scatter.updates.shape[0]), 64);
+}
+
+// The target has a compute type. The updates are read in place, or else widened a tile at a time.
+void scatter_by_kernel(const CpuBackend& backend, ScatterKernel kernel, const Scatter& scatter) {
   const View& target = scatter.target;
   const View& updates = scatter.updates;
-  if (target.count() == 0 || updates.count() == 0) return;
+  const int64_t count = updates.shape[0];
+  const int64_t width = target.shape[1];
+  const auto* slots = reinterpret_cast<const int64_t*>(scatter.indices.address());
+  const bool is_in_place =
+      size_of(updates.dtype) == size_of(target.dtype) && (width == 1 || updates.strides[1] == 1);
+  const StorageKernels storage = backend.kernels().storage(updates.dtype);
+  backend.split(width, columns_in_grain(scatter), [&](int64_t first, int64_t last) {
+    if (is_in_place) {
+      kernel({target.address(first), target.shape[0], width, slots, updates.address(first),
+              updates.strides[0], count, last - first});
+      return;
+    }
+    alignas(64) Scalar tile[kTile];
+    std::array<int64_t, kTile> offsets;
+    for (; first < last; first += kTile) {
+      const int64_t columns = std::min(kTile, last - first);
+      const int64_t together = kTile / columns;
+      for (int64_t i = 0; i < together; ++i) offsets[i] = i * updates.strides[0];
+      for (int64_t i = 0; i < count; i += together) {
+        const int64_t rows = std::min(together, count - i);
+        storage.load_rows(tile,
+                          updates.address(i * updates.strides[0] + first * updates.strides[1]),
+                          width == 1 ? Rows{offsets.data(), 1, rows, updates.strides[0]}
+                                     : Rows{offsets.data(), rows, columns, updates.strides[1]});
+        kernel({target.address(first), target.shape[0], width, slots + i, tile, columns, rows,
+                columns});
+      }
+    }
+  });
+}
+
+// Serves every function and type, with a call of a tile kernel for each update.
+void scatter_by_tiles(CpuBackend& backend, const Scatter& scatter) {
+  const Kernels& kernels = backend.kernels();
+  const View& target = scatter.target;
+  const View& updates = scatter.updates;
   const int64_t count = updates.shape[0];
   const int64_t width = target.shape[1];
   const DType dtype = scatter.function ? target.dtype : carrier_type(size_of(target.dtype));
-  const StorageKernels storage = kernels_.storage(dtype);
+  const StorageKernels storage = kernels.storage(dtype);
   const TileKernel join =
-      scatter.function ? kernels_.call(*scatter.function, dtype, false) : nullptr;
+      scatter.function ? kernels.call(*scatter.function, dtype, false) : nullptr;
   const auto* slots = reinterpret_cast<const int64_t*>(scatter.indices.address());
 
   // A narrow dtype must stay in its compute type from a slot's first update to its last. So the
@@ -27,11 +68,12 @@ void CpuBackend::scatter(const Scatter& scatter) {
   std::vector<int64_t> order;
   if (join != nullptr && size_of(dtype) < compute_size(dtype)) {
     order.resize(count);
-    sort({scatter.indices.expanded(0), View::row_major(DType::kInt64, order.data(), {1, count})});
+    backend.sort(
+        {scatter.indices.expanded(0), View::row_major(DType::kInt64, order.data(), {1, count})});
   }
   const auto position = [&](int64_t i) { return order.empty() ? i : order[i]; };
 
-  split(width, round_up(divide_up(kThreadGrain, count), 64), [&](int64_t first, int64_t last) {
+  backend.split(width, columns_in_grain(scatter), [&](int64_t first, int64_t last) {
     alignas(64) Scalar total[kTile];
     alignas(64) Scalar update[kTile];
     const std::array<Source, 2> operands = {{{total}, {update}}};
@@ -56,6 +98,34 @@ void CpuBackend::scatter(const Scatter& scatter) {
       }
     }
   });
+}
+
+}  // namespace
+
+void CpuBackend::scatter(const Scatter& scatter) {
+  const View& target = scatter.target;
+  if (target.count() == 0 || scatter.updates.count() == 0) return;
+  const bool is_narrow = size_of(target.dtype) < compute_size(target.dtype);
+  const ScatterKernel kernel = kernels_.scatter(scatter.function, target.dtype);
+  if (kernel != nullptr && !is_narrow) {
+    scatter_by_kernel(*this, kernel, scatter);
+    return;
+  }
+  // A narrow target is widened as a whole, unless that would cost more than its updates do.
+  const bool widens = kernel != nullptr && scatter.function && target.dtype != DType::kBool &&
+                      target.shape[0] <= 4 * scatter.updates.shape[0];
+  if (!widens) {
+    scatter_by_tiles(*this, scatter);
+    return;
+  }
+  const Array wide(*this, compute_type(target.dtype), target.shape);
+  const auto convert = [&](const View& from, const View& to) {
+    elementwise(Expression::reading(from).with_yield_to(to));
+  };
+  convert(target, wide.view());
+  scatter_by_kernel(*this, kernel,
+                    {scatter.function, wide.view(), scatter.indices, scatter.updates});
+  convert(wide.view(), target);
 }
 
 }  // namespace samebits::cpu

@@ -42,13 +42,20 @@ using numerics::kSumLanes;
 #include "backends/cpu/flushing-inl.h"
 #include "backends/cpu/copy-inl.h"
 #include "backends/cpu/elementwise-inl.h"
+#include "backends/cpu/storage-inl.h"
 #include "backends/cpu/reduce-inl.h"
+#include "backends/cpu/scatter-inl.h"
 #include "backends/cpu/packing-inl.h"
 #include "backends/cpu/row_product-inl.h"
 #include "backends/cpu/interleaved_product-inl.h"
 #include "backends/cpu/zero_terms-inl.h"
 #include "backends/cpu/dot-inl.h"
 #include "backends/cpu/random-inl.h"
+#include "backends/cpu/complex_product-inl.h"
+#include "backends/cpu/fourier-inl.h"
+#include "backends/cpu/elimination-inl.h"
+#include "backends/cpu/crops-inl.h"
+#include "backends/cpu/quantisation-inl.h"
 // clang-format on
 
 constexpr Kernels kKernels = {
@@ -59,8 +66,14 @@ constexpr Kernels kKernels = {
     select_kernel,
     storage_kernels,
     reduce_kernels,
+    scatter_kernel,
     dot_kernels,
-    copy_words,
+    fourier_kernels,
+    elimination_kernels,
+    multiply_complex,
+    {cut_crops, add_crop_gradients},
+    round_to_grid,
+    copy_any_matrix,
     draw,
 };
 
@@ -83,10 +96,12 @@ std::vector<const Kernels*> detect() {
       !__builtin_cpu_supports("bmi2")) {
     return found;
   }
+#if HWY_TARGETS & HWY_AVX3  // Highway leaves it out for a compiler that gets it wrong.
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
     found.push_back(&N_AVX3::kKernels);
   }
+#endif
   found.push_back(&N_AVX2::kKernels);
 #elif defined(__aarch64__) && HWY_NATIVE_FMA && !HWY_HAVE_SCALABLE
   found.push_back(&HWY_NAMESPACE::kKernels);

@@ -1,73 +1,124 @@
-// The number type of Highway vectors, on which the formulas of src/numerics run.
+// The number types of Highway vectors, on which the formulas of src/numerics run.
 // numerics/scalar-inl.h documents the functions that a number type must offer.
+
+template <class T>
+constexpr hn::ScalableTag<T> kTag;
+template <class T>
+constexpr int64_t kLanesOf = hn::MaxLanes(kTag<T>);
 
 constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<uint32_t> kWords;
 constexpr hn::ScalableTag<int32_t> kSigned;
-constexpr int64_t kWidth = hn::MaxLanes(kFloats);
+constexpr int64_t kWidth = kLanesOf<float>;
 
 using FloatVector = hn::Vec<hn::ScalableTag<float>>;
 using WordVector = hn::Vec<hn::ScalableTag<uint32_t>>;
 
-struct Floats {
-  SAMEBITS_INLINE explicit Floats(FloatVector vector) : raw(vector) {}
-  SAMEBITS_INLINE explicit Floats(float value) : raw(hn::Set(kFloats, value)) {}
-  FloatVector raw;
+// A vector of floats, or of unsigned integers that hold their bits.
+template <class T>
+struct Lanes {
+  SAMEBITS_INLINE explicit Lanes(hn::Vec<hn::ScalableTag<T>> vector) : raw(vector) {}
+  SAMEBITS_INLINE explicit Lanes(T value) : raw(hn::Set(kTag<T>, value)) {}
+  hn::Vec<hn::ScalableTag<T>> raw;
 };
 
-struct Words {
-  SAMEBITS_INLINE explicit Words(WordVector vector) : raw(vector) {}
-  SAMEBITS_INLINE explicit Words(uint32_t value) : raw(hn::Set(kWords, value)) {}
-  WordVector raw;
+template <std::unsigned_integral Word>
+struct LaneMask {
+  hn::Mask<hn::ScalableTag<Word>> raw;
 };
 
-struct Mask {
-  hn::Mask<hn::ScalableTag<uint32_t>> raw;
-};
+template <class T>
+using WordOf = hwy::MakeUnsigned<T>;
+template <class T>
+using MaskOf = LaneMask<WordOf<T>>;
 
-template <class Other>
-SAMEBITS_INLINE Mask mask_of(Other mask) {
-  return {hn::RebindMask(kWords, mask)};
+using Floats = Lanes<float>;
+using Words = Lanes<uint32_t>;
+using Mask = MaskOf<float>;
+
+template <class T, class Other>
+SAMEBITS_INLINE MaskOf<T> mask_of(Other mask) {
+  return {hn::RebindMask(kTag<WordOf<T>>, mask)};
 }
 
-SAMEBITS_INLINE float element_of(Floats x) { return hn::GetLane(x.raw); }
-
-SAMEBITS_INLINE Words to_bits(Floats x) { return Words(hn::BitCast(kWords, x.raw)); }
-SAMEBITS_INLINE Floats from_bits(Words x) { return Floats(hn::BitCast(kFloats, x.raw)); }
-
-SAMEBITS_INLINE Floats operator+(Floats a, Floats b) { return Floats(hn::Add(a.raw, b.raw)); }
-SAMEBITS_INLINE Floats operator-(Floats a, Floats b) { return Floats(hn::Sub(a.raw, b.raw)); }
-SAMEBITS_INLINE Floats operator*(Floats a, Floats b) { return Floats(hn::Mul(a.raw, b.raw)); }
-SAMEBITS_INLINE Floats quotient(Floats a, Floats b) { return Floats(hn::Div(a.raw, b.raw)); }
-SAMEBITS_INLINE Floats root(Floats x) { return Floats(hn::Sqrt(x.raw)); }
-SAMEBITS_INLINE Floats fused(Floats a, Floats b, Floats c) {
-  return Floats(hn::MulAdd(a.raw, b.raw, c.raw));
+template <std::floating_point T>
+SAMEBITS_INLINE T element_of(Lanes<T> x) {
+  return hn::GetLane(x.raw);
 }
-SAMEBITS_INLINE Mask operator==(Floats a, Floats b) { return mask_of(hn::Eq(a.raw, b.raw)); }
-SAMEBITS_INLINE Mask operator<(Floats a, Floats b) { return mask_of(hn::Lt(a.raw, b.raw)); }
-SAMEBITS_INLINE Mask operator<=(Floats a, Floats b) { return mask_of(hn::Le(a.raw, b.raw)); }
 
-SAMEBITS_INLINE Words operator+(Words a, Words b) { return Words(hn::Add(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator-(Words a, Words b) { return Words(hn::Sub(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator*(Words a, Words b) { return Words(hn::Mul(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator&(Words a, Words b) { return Words(hn::And(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator|(Words a, Words b) { return Words(hn::Or(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator^(Words a, Words b) { return Words(hn::Xor(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator~(Words x) { return Words(hn::Not(x.raw)); }
-SAMEBITS_INLINE Words operator<<(Words a, Words b) { return Words(hn::Shl(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator>>(Words a, Words b) { return Words(hn::Shr(a.raw, b.raw)); }
-SAMEBITS_INLINE Words operator<<(Words x, int n) { return Words(hn::ShiftLeftSame(x.raw, n)); }
-SAMEBITS_INLINE Words operator>>(Words x, int n) { return Words(hn::ShiftRightSame(x.raw, n)); }
-SAMEBITS_INLINE Mask operator==(Words a, Words b) { return {hn::Eq(a.raw, b.raw)}; }
+template <std::floating_point T>
+SAMEBITS_INLINE Lanes<WordOf<T>> to_bits(Lanes<T> x) {
+  return Lanes<WordOf<T>>(hn::BitCast(kTag<WordOf<T>>, x.raw));
+}
+
+template <std::unsigned_integral Word>
+SAMEBITS_INLINE auto from_bits(Lanes<Word> x) {
+  return Lanes<hwy::MakeFloat<Word>>(hn::BitCast(kTag<hwy::MakeFloat<Word>>, x.raw));
+}
+
+#define SAMEBITS_LANEWISE(name, Operation)                \
+  template <class T>                                      \
+  SAMEBITS_INLINE Lanes<T> name(Lanes<T> a, Lanes<T> b) { \
+    return Lanes<T>(hn::Operation(a.raw, b.raw));         \
+  }
+SAMEBITS_LANEWISE(operator+, Add)
+SAMEBITS_LANEWISE(operator-, Sub)
+SAMEBITS_LANEWISE(operator*, Mul)
+SAMEBITS_LANEWISE(quotient, Div)
+SAMEBITS_LANEWISE(operator&, And)
+SAMEBITS_LANEWISE(operator|, Or)
+SAMEBITS_LANEWISE(operator^, Xor)
+SAMEBITS_LANEWISE(operator<<, Shl)
+SAMEBITS_LANEWISE(operator>>, Shr)
+#undef SAMEBITS_LANEWISE
+
+#define SAMEBITS_COMPARISON(name, Operation)               \
+  template <class T>                                       \
+  SAMEBITS_INLINE MaskOf<T> name(Lanes<T> a, Lanes<T> b) { \
+    return mask_of<T>(hn::Operation(a.raw, b.raw));        \
+  }
+SAMEBITS_COMPARISON(operator==, Eq)
+SAMEBITS_COMPARISON(operator<, Lt)
+SAMEBITS_COMPARISON(operator<=, Le)
+#undef SAMEBITS_COMPARISON
+
+template <class T>
+SAMEBITS_INLINE Lanes<T> root(Lanes<T> x) {
+  return Lanes<T>(hn::Sqrt(x.raw));
+}
+
+template <class T>
+SAMEBITS_INLINE Lanes<T> fused(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
+  return Lanes<T>(hn::MulAdd(a.raw, b.raw, c.raw));
+}
+
+template <class Word>
+SAMEBITS_INLINE Lanes<Word> operator~(Lanes<Word> x) {
+  return Lanes<Word>(hn::Not(x.raw));
+}
+
+template <class Word>
+SAMEBITS_INLINE Lanes<Word> operator<<(Lanes<Word> x, int count) {
+  return Lanes<Word>(hn::ShiftLeftSame(x.raw, count));
+}
+
+template <class Word>
+SAMEBITS_INLINE Lanes<Word> operator>>(Lanes<Word> x, int count) {
+  return Lanes<Word>(hn::ShiftRightSame(x.raw, count));
+}
 
 SAMEBITS_INLINE Floats signed_to_real(Words x) {
   return Floats(hn::ConvertTo(kFloats, hn::BitCast(kSigned, x.raw)));
 }
+
 SAMEBITS_INLINE Words signed_shift(Words x, int count) {
   return Words(hn::BitCast(kWords, hn::ShiftRightSame(hn::BitCast(kSigned, x.raw), count)));
 }
-SAMEBITS_INLINE Mask signed_less(Words a, Words b) {
-  return mask_of(hn::Lt(hn::BitCast(kSigned, a.raw), hn::BitCast(kSigned, b.raw)));
+
+template <class Word>
+SAMEBITS_INLINE LaneMask<Word> signed_less(Lanes<Word> a, Lanes<Word> b) {
+  constexpr auto kAsSigned = kTag<hwy::MakeSigned<Word>>;
+  return mask_of<Word>(hn::Lt(hn::BitCast(kAsSigned, a.raw), hn::BitCast(kAsSigned, b.raw)));
 }
 
 SAMEBITS_INLINE Words multiply_high(Words a, Words b) {
@@ -78,16 +129,36 @@ SAMEBITS_INLINE Words multiply_high(Words a, Words b) {
   return Words(hn::OddEven(hn::BitCast(kWords, hn::MulEven(odd_a, odd_b)), even));
 }
 
-SAMEBITS_INLINE Mask operator!(Mask mask) { return {hn::Not(mask.raw)}; }
-SAMEBITS_INLINE Mask both(Mask a, Mask b) { return {hn::And(a.raw, b.raw)}; }
-SAMEBITS_INLINE Mask either(Mask a, Mask b) { return {hn::Or(a.raw, b.raw)}; }
-SAMEBITS_INLINE bool any_lane(Mask mask) { return !hn::AllFalse(kWords, mask.raw); }
-
-SAMEBITS_INLINE Words choose(Mask mask, Words yes, Words no) {
-  return Words(hn::IfThenElse(mask.raw, yes.raw, no.raw));
+template <class Word>
+SAMEBITS_INLINE LaneMask<Word> operator!(LaneMask<Word> mask) {
+  return {hn::Not(mask.raw)};
 }
-SAMEBITS_INLINE Floats choose(Mask mask, Floats yes, Floats no) {
-  return Floats(hn::IfThenElse(hn::RebindMask(kFloats, mask.raw), yes.raw, no.raw));
+
+template <class Word>
+SAMEBITS_INLINE LaneMask<Word> both(LaneMask<Word> a, LaneMask<Word> b) {
+  return {hn::And(a.raw, b.raw)};
+}
+
+template <class Word>
+SAMEBITS_INLINE LaneMask<Word> either(LaneMask<Word> a, LaneMask<Word> b) {
+  return {hn::Or(a.raw, b.raw)};
+}
+
+template <class Word>
+SAMEBITS_INLINE bool any_lane(LaneMask<Word> mask) {
+  return !hn::AllFalse(kTag<Word>, mask.raw);
+}
+
+template <class T>
+SAMEBITS_INLINE Lanes<T> choose(MaskOf<T> mask, Lanes<T> yes, Lanes<T> no) {
+  return Lanes<T>(hn::IfThenElse(hn::RebindMask(kTag<T>, mask.raw), yes.raw, no.raw));
+}
+
+inline Lanes<double> lane_by_lane(double (*function)(double), Lanes<double> x) {
+  std::array<double, kLanesOf<double>> values;
+  hn::StoreU(x.raw, kTag<double>, values.data());
+  for (double& value : values) value = function(value);
+  return Lanes<double>(hn::LoadU(kTag<double>, values.data()));
 }
 
 // Loads `count` elements, or a whole vector if that is fewer. The remaining lanes are zero.
@@ -131,4 +202,14 @@ SAMEBITS_INLINE void store_some(hn::Vec<Tag> vector, Tag tag, T* to, int64_t cou
     return;
   }
   store_part(vector, tag, to, count);
+}
+
+template <class T>
+SAMEBITS_INLINE Lanes<T> load_lanes(const T* from, int64_t count = kLanesOf<T>) {
+  return Lanes<T>(load_some(kTag<T>, from, count));
+}
+
+template <class T>
+SAMEBITS_INLINE void store_lanes(Lanes<T> x, T* to, int64_t count = kLanesOf<T>) {
+  store_some(x.raw, kTag<T>, to, count);
 }

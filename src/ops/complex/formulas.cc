@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "core/shortcuts.h"
+
 namespace samebits::ops::complex {
 namespace {
 
@@ -13,7 +15,6 @@ constexpr double kEndless = std::numeric_limits<double>::infinity();
 Value size_of_part(Value x) { return unary<kAbsolute>(x); }
 Number one_like(Number z) { return real_number(z.re, 1); }
 Number scaled(Number z, double factor) { return {z.re * factor, z.im * factor}; }
-Number times_i(Number z) { return {-z.im, z.re}; }
 Number over_i(Number z) { return {z.im, -z.re}; }
 Number as_real(Value x) { return {x, like(x, 0)}; }
 Value is_zero(Number z) { return samebits::equal(z.re, 0) & samebits::equal(z.im, 0); }
@@ -58,6 +59,14 @@ Number applied(Formula formula, Number z) { return formula({z, z}); }
 
 void apply_formula(Backend& backend, Formula formula, std::span<const View> inputs,
                    const View& output) {
+  const auto is_dense = [&](const View& view) {
+    return view.dtype == output.dtype && view.shape == output.shape && view.is_row_major();
+  };
+  Shortcuts* shortcuts = formula == multiply ? backend.shortcuts() : nullptr;
+  if (shortcuts != nullptr && is_dense(inputs[0]) && is_dense(inputs.back()) && is_dense(output)) {
+    shortcuts->multiply_complex(inputs[0], inputs.back(), output);
+    return;
+  }
   Expression e(output.shape);
   const Number x = load(e, inputs[0]);
   store(e, output, formula({x, inputs.size() > 1 ? load(e, inputs[1]) : x}));

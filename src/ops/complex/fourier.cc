@@ -42,21 +42,25 @@ Dims Fourier::output_shape(const Dims& input, const Dims& lengths) const {
   return with_last_extents(input, is_to_real ? lengths : spectrum_extents(lengths));
 }
 
-std::shared_ptr<const Transform> Fourier::transform_of(DType type, int64_t length) {
+std::shared_ptr<const Transform> Fourier::transform_of(Backend& backend, DType input,
+                                                       int64_t length) {
   constexpr size_t kMostKept = 8;
   const std::lock_guard lock(mutex_);
-  const std::pair key = {type, length};
+  const std::pair key = {input, length};
   if (!transforms_.contains(key)) {
     if (transforms_.size() == kMostKept) transforms_.clear();
+    using enum Transform::Kind;
     const bool is_inverse = kind_ == FourierKind::kInverse || kind_ == FourierKind::kToReal;
-    transforms_.emplace(key, std::make_shared<const Transform>(type, length, is_inverse));
+    const Transform::Kind kind = is_inverse ? kInverse : (is_complex(input) ? kForward : kFromReal);
+    transforms_.emplace(key,
+                        std::make_shared<const Transform>(backend, part_type(input), length, kind));
   }
   return transforms_.at(key);
 }
 
 void Fourier::transform_axis(Backend& backend, const View& input, int axis, int64_t length,
                              const View& output) {
-  transform_of(part_type(input.dtype), length)
+  transform_of(backend, input.dtype, length)
       ->run(backend, as_signals(input, axis).sliced(2, 0, length), as_signals(output, axis));
 }
 
@@ -65,7 +69,7 @@ void Fourier::transform_axis(Backend& backend, const View& input, int axis, int6
 void Fourier::transform_to_real(Backend& backend, const View& half, const View& output) {
   const int last = output.rank() - 1;
   const int64_t length = output.shape[last];
-  const std::shared_ptr<const Transform> transform = transform_of(output.dtype, length);
+  const std::shared_ptr<const Transform> transform = transform_of(backend, half.dtype, length);
   const int64_t rows = output.count() / length;
   backend.by_rows(rows, length, [&](Backend& part, int64_t first, int64_t count) {
     const View given = half.reshaped({rows, half.shape[last]}).sliced(0, first, count);
@@ -97,6 +101,26 @@ void Fourier::run(Backend& backend, const View& input, const Dims& lengths, cons
     fill(backend, output.as_pairs(), 0);
     return;
   }
+  if (lengths.size() == 1) {
+    transform_axes(backend, input, lengths, output);
+    return;
+  }
+  // An image goes through all its axes while it is in one thread's cache.
+  const auto stacked = [&](const View& view) {
+    Dims shape = view.shape.part(view.rank() - lengths.size(), view.rank());
+    shape.insert(0, view.count() / element_count(shape));
+    return view.reshaped(shape);
+  };
+  const View images = stacked(output);
+  const int64_t width = std::min<int64_t>(images.count() / images.shape[0], 1 << 15);
+  backend.by_rows(images.shape[0], width, [&](Backend& part, int64_t first, int64_t count) {
+    transform_axes(part, stacked(input).sliced(0, first, count), lengths,
+                   images.sliced(0, first, count));
+  });
+}
+
+void Fourier::transform_axes(Backend& backend, const View& input, const Dims& lengths,
+                             const View& output) {
   const bool is_to_real = kind_ == FourierKind::kToReal;
   const int last = input.rank() - 1;
   const int first = input.rank() - lengths.size();

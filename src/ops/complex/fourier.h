@@ -29,9 +29,10 @@ class Fourier {
 
  private:
   Dims spectrum_extents(Dims lengths) const;
-  std::shared_ptr<const Transform> transform_of(DType type, int64_t length);
+  std::shared_ptr<const Transform> transform_of(Backend& backend, DType input, int64_t length);
   void transform_axis(Backend& backend, const View& input, int axis, int64_t length,
                       const View& output);
+  void transform_axes(Backend& backend, const View& input, const Dims& lengths, const View& output);
   void transform_to_real(Backend& backend, const View& half, const View& output);
 
   const FourierKind kind_;

@@ -3,18 +3,48 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/value.h"
 #include "numerics/numerics.h"
-#include "platform/flush_mode.h"
+#include "ops/host/values.h"
 
 namespace samebits::ops::host {
 namespace {
 
-class UniformClasses final : public ClassSampler {
+template <class T>
+void apply(Backend& backend, Function function, std::vector<T>& values) {
+  Expression e({std::ssize(values)});
+  e.store(view_of(values), call(function, {e.load(view_of(values))}));
+  backend.elementwise(e);
+}
+
+// The base of the samplers that need no math function.
+class PlainSampler : public ClassSampler {
  public:
   using ClassSampler::ClassSampler;
 
  private:
-  int64_t draw(Words& words) const override {
+  virtual int64_t draw_one(Words& words) const = 0;
+  virtual float probability(int64_t number) const = 0;
+
+  std::vector<int64_t> draw(Backend& /*backend*/, Words& words, int64_t size) const final {
+    std::vector<int64_t> classes(size);
+    for (int64_t& number : classes) number = draw_one(words);
+    return classes;
+  }
+  std::vector<float> probabilities(Backend& /*backend*/,
+                                   std::span<const int64_t> classes) const final {
+    std::vector<float> chances(classes.size());
+    for (size_t i = 0; i < classes.size(); ++i) chances[i] = probability(classes[i]);
+    return chances;
+  }
+};
+
+class UniformClasses final : public PlainSampler {
+ public:
+  using PlainSampler::PlainSampler;
+
+ private:
+  int64_t draw_one(Words& words) const override {
     return static_cast<int64_t>(words.below(static_cast<uint64_t>(count())));
   }
   float probability(int64_t /*number*/) const override {
@@ -27,28 +57,42 @@ class LogUniformClasses final : public ClassSampler {
   using ClassSampler::ClassSampler;
 
  private:
-  int64_t draw(Words& words) const override {
-    const double position = numerics::exponential(words.float64() * log_count_);
-    return (static_cast<int64_t>(std::min(position, 0x1p62)) - 1) % count();
+  std::vector<int64_t> draw(Backend& backend, Words& words, int64_t size) const override {
+    std::vector<double> positions(size);
+    for (double& position : positions) position = words.float64() * log_count_;
+    apply(backend, Function::kExp, positions);
+    std::vector<int64_t> classes(size);
+    for (int64_t i = 0; i < size; ++i) {
+      const int64_t number = static_cast<int64_t>(std::min(positions[i], 0x1p62)) - 1;
+      classes[i] = number < count() ? number : number % count();
+    }
+    return classes;
   }
-  float probability(int64_t number) const override {
-    return static_cast<float>(
-        numerics::logarithm_of_one_plus(1 / (static_cast<double>(number) + 1)) / log_count_);
+  std::vector<float> probabilities(Backend& backend,
+                                   std::span<const int64_t> classes) const override {
+    std::vector<double> widths(classes.size());
+    for (size_t i = 0; i < classes.size(); ++i)
+      widths[i] = 1 / (static_cast<double>(classes[i]) + 1);
+    apply(backend, Function::kLog1p, widths);
+    std::vector<float> chances(classes.size());
+    for (size_t i = 0; i < classes.size(); ++i)
+      chances[i] = static_cast<float>(widths[i] / log_count_);
+    return chances;
   }
 
   double log_count_ = numerics::logarithm_of_one_plus(static_cast<double>(count()));
 };
 
 // The weights' running totals are kept in a Fenwick tree.
-class LearnedClasses final : public ClassSampler {
+class LearnedClasses final : public PlainSampler {
  public:
   explicit LearnedClasses(int64_t count)
-      : ClassSampler(count), weights_(count, 1), tree_(count + 1), total_(count) {
+      : PlainSampler(count), weights_(count, 1), tree_(count + 1), total_(count) {
     for (int64_t i = 1; i <= count; ++i) tree_[i] = static_cast<int32_t>(i & -i);
   }
 
  private:
-  int64_t draw(Words& words) const override {
+  int64_t draw_one(Words& words) const override {
     int64_t left = words.below(static_cast<uint32_t>(total_));
     int64_t passed = 0;
     for (int64_t step = std::bit_floor(static_cast<uint32_t>(count())); step > 0; step /= 2) {
@@ -75,10 +119,10 @@ class LearnedClasses final : public ClassSampler {
 
 // Walker's alias method: a uniform class is kept with some probability, or else gives way to its
 // alias.
-class WeightedClasses final : public ClassSampler {
+class WeightedClasses final : public PlainSampler {
  public:
   explicit WeightedClasses(std::vector<float> weights)
-      : ClassSampler(std::ssize(weights)),
+      : PlainSampler(std::ssize(weights)),
         weights_(std::move(weights)),
         shares_(count()),
         aliases_(count(), -1) {
@@ -103,7 +147,7 @@ class WeightedClasses final : public ClassSampler {
   }
 
  private:
-  int64_t draw(Words& words) const override {
+  int64_t draw_one(Words& words) const override {
     const float chance = words.float32();
     const int64_t number = words.below(static_cast<uint32_t>(count()));
     const bool is_kept = aliases_[number] < 0 || chance < static_cast<float>(shares_[number]);
@@ -123,7 +167,8 @@ class WeightedClasses final : public ClassSampler {
 
 }  // namespace
 
-ClassSampler::Batch ClassSampler::draw_batch(Words& words, int64_t size, bool is_unique,
+ClassSampler::Batch ClassSampler::draw_batch(Backend& backend, Words& words, int64_t size,
+                                             bool is_unique,
                                              std::span<const int64_t> true_classes) {
   for (const int64_t number : true_classes)
     require(0 <= number && number < count_, "the class ", number, " is outside [0, ", count_, ")");
@@ -133,20 +178,32 @@ ClassSampler::Batch ClassSampler::draw_batch(Words& words, int64_t size, bool is
   Batch batch;
   std::unordered_set<int64_t> seen(is_unique ? size : 0);
   int64_t tries = 0;
-  for (; std::ssize(batch.classes) < size; ++tries) {
+  while (std::ssize(batch.classes) < size) {
+    constexpr int64_t kLeastDraws = 64;
     require(tries < INT32_MAX, "found no ", size, " different classes in ", tries, " draws");
-    const int64_t number = draw(words);
-    if (!is_unique || seen.insert(number).second) batch.classes.push_back(number);
+    const int64_t missing = size - std::ssize(batch.classes);
+    for (const int64_t number : draw(backend, words, std::max(missing, kLeastDraws))) {
+      if (std::ssize(batch.classes) == size) break;
+      ++tries;
+      if (!is_unique || seen.insert(number).second) batch.classes.push_back(number);
+    }
   }
   // After repeated draws, this is the chance of being drawn at least once in that many tries.
-  const auto expected = [&](int64_t number) {
-    const float p = probability(number);
-    if (tries == size) return p * static_cast<float>(size);
-    return -numerics::exponential_minus_one(static_cast<float>(tries) *
-                                            numerics::logarithm_of_one_plus(-p));
+  const auto expected = [&](std::span<const int64_t> classes) {
+    std::vector<float> counts = probabilities(backend, classes);
+    if (tries == size) {
+      for (float& count : counts) count *= static_cast<float>(size);
+      return counts;
+    }
+    const View view = view_of(counts);
+    Expression e(view.shape);
+    const Value missed = unary<Function::kLog1p>(-e.load(view)) * e.parameter(view.dtype, tries);
+    e.store(view, -unary<Function::kExpm1>(missed));
+    backend.elementwise(e);
+    return counts;
   };
-  for (const int64_t number : batch.classes) batch.expected.push_back(expected(number));
-  for (const int64_t number : true_classes) batch.expected_of_true.push_back(expected(number));
+  batch.expected = expected(batch.classes);
+  batch.expected_of_true = expected(true_classes);
   for (const int64_t number : true_classes) learn(number);
   return batch;
 }

@@ -22,15 +22,17 @@ class ClassSampler {
     std::vector<float> expected_of_true;
   };
   // Fails if a true class is out of range, or there are too few classes for a unique batch.
-  Batch draw_batch(Words& words, int64_t size, bool is_unique,
+  Batch draw_batch(Backend& backend, Words& words, int64_t size, bool is_unique,
                    std::span<const int64_t> true_classes);
 
  protected:
   int64_t count() const { return count_; }
 
  private:
-  virtual int64_t draw(Words& words) const = 0;
-  virtual float probability(int64_t number) const = 0;
+  // These two take many classes at a time, so that math functions can run on vectors.
+  virtual std::vector<int64_t> draw(Backend& backend, Words& words, int64_t size) const = 0;
+  virtual std::vector<float> probabilities(Backend& backend,
+                                           std::span<const int64_t> classes) const = 0;
   // How many classes have a probability above zero.
   virtual int64_t possible_count() const { return count_; }
   // It is told the true classes after each batch.

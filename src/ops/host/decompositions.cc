@@ -20,6 +20,10 @@ using numerics::absolute;
 constexpr double kRounding = 0x1p-53;
 constexpr int64_t kMostStepsForEach = 60;
 
+// An element beside the diagonal counts as zero at this fraction of its neighbours. For float32
+// that is well below the results' own rounding, and saves a fifth of the QR steps.
+double tolerance_for(DType type) { return type == DType::kFloat32 ? 0x1p-30 : kRounding; }
+
 struct Decomposition {
   std::vector<double> values;
   Matrix left{0, 0};
@@ -34,9 +38,9 @@ struct Band {
   // Calls `step` with the first and last index of the last block that is not yet diagonal, until
   // there is none.
   template <class Step>
-  void diagonalise(const Step& step) {
+  void diagonalise(double tolerance, const Step& step) {
     const auto is_zero = [&](int64_t i) {
-      const double bound = kRounding * (absolute(diagonal[i]) + absolute(diagonal[i + 1]));
+      const double bound = tolerance * (absolute(diagonal[i]) + absolute(diagonal[i + 1]));
       if (absolute(beside[i]) <= std::max(bound, kRounding * kRounding)) beside[i] = 0;
       return beside[i] == 0;
     };
@@ -65,7 +69,8 @@ double nearer_eigenvalue(double a, double b, double c) {
 }
 
 // `matrix` has the upper triangle.
-Decomposition decompose_symmetric(Matrix& matrix, bool wants_vectors) {
+Decomposition decompose_symmetric(Backend& backend, Matrix& matrix, double tolerance,
+                                  bool wants_vectors) {
   const int64_t n = matrix.rows;
   Decomposition result{std::vector<double>(n)};
   Band band{result.values, std::vector<double>(n)};
@@ -85,16 +90,17 @@ Decomposition decompose_symmetric(Matrix& matrix, bool wants_vectors) {
       add_multiple(h.tau * h.v[i], rest(i).subspan(1), Row(w).subspan(i + 1));
     }
     add_multiple(-h.tau / 2 * inner_product(w, h.v), h.v, w);
-    for (size_t i = 0; i < w.size(); ++i) {
-      add_multiple(-h.v[i], Row(w).subspan(i), rest(i));
-      add_multiple(-w[i], h.v.subspan(i), rest(i));
-    }
+    in_ranges(backend, std::ssize(w), std::ssize(w), [&](int64_t first, int64_t last) {
+      for (int64_t i = first; i < last; ++i)
+        add_two_multiples(-h.v[i], Row(w).subspan(i), -w[i], h.v.subspan(i), rest(i));
+    });
   }
-  if (wants_vectors) result.left = accumulate(reflections, n, n);
+  if (wants_vectors) result.left = accumulate(backend, reflections, n, n);
+  RowRotations vectors(backend, result.left);
 
   std::vector<double>& d = band.diagonal;
   std::vector<double>& e = band.beside;
-  band.diagonalise([&](int64_t first, int64_t last) {
+  band.diagonalise(tolerance, [&](int64_t first, int64_t last) {
     double x = d[first] - nearer_eigenvalue(d[last - 1], e[last - 1], d[last]);
     double bulge = e[first];
     for (int64_t k = first; k < last; ++k) {
@@ -108,14 +114,15 @@ Decomposition decompose_symmetric(Matrix& matrix, bool wants_vectors) {
       x = e[k];
       bulge = 0;
       if (k + 1 < last) g.apply(bulge, e[k + 1]);
-      g.apply(result.left, k, k + 1);
+      vectors.add(g, k, k + 1);
     }
   });
+  vectors.finish();
   return result;
 }
 
 // One QR step on a block of an upper bidiagonal band.
-void chase_bulge(Band& band, int64_t first, int64_t last, Matrix& left, Matrix& right) {
+void chase_bulge(Band& band, int64_t first, int64_t last, RowRotations& left, RowRotations& right) {
   std::vector<double>& d = band.diagonal;
   std::vector<double>& e = band.beside;
   // A zero on the diagonal stops a shift from passing, so its row or column is emptied instead.
@@ -128,7 +135,7 @@ void chase_bulge(Band& band, int64_t first, int64_t last, Matrix& left, Matrix& 
       const Rotation g(d[j], std::exchange(stray, 0));
       d[j] = g.length;
       if (j != (is_last ? first : last)) g.apply(e[is_last ? j - 1 : j], stray);
-      g.apply(is_last ? right : left, j, k);
+      (is_last ? right : left).add(g, j, k);
     }
     return;
   }
@@ -142,46 +149,75 @@ void chase_bulge(Band& band, int64_t first, int64_t last, Matrix& left, Matrix& 
     if (k > first) e[k - 1] = columns.length;
     columns.apply(d[k], e[k]);
     columns.apply(bulge, d[k + 1]);
-    columns.apply(right, k, k + 1);
+    right.add(columns, k, k + 1);
     const Rotation rows(d[k], std::exchange(bulge, 0));
     d[k] = rows.length;
     rows.apply(e[k], d[k + 1]);
     if (k + 1 < last) rows.apply(bulge, e[k + 1]);
-    rows.apply(left, k, k + 1);
+    left.add(rows, k, k + 1);
     x = e[k];
   }
 }
 
+// Makes the matrix whose rows are rotated into the left vectors, from the reflections that act on
+// the columns.
+using MakeLeft = std::function<Matrix(std::span<const Reflection>)>;
+
 // `columns` has a row for each column of a matrix that is at least as high as it is wide. No
-// vectors are found if `left_count` is 0.
-Decomposition decompose_tall(Matrix& columns, int64_t left_count) {
+// vectors are found without `make_left`.
+Decomposition decompose_tall(Backend& backend, Matrix& columns, double tolerance,
+                             const MakeLeft& make_left) {
   const int64_t n = columns.rows;
   Decomposition result{std::vector<double>(n)};
   Band band{result.values, std::vector<double>(n)};
   Matrix rows(n, n);
   std::vector<Reflection> from_left;
   std::vector<Reflection> from_right;
+  // A reflection from the right takes a multiple of w from each column. That waits for the next
+  // reflection from the left, so that the two share one pass over the matrix.
+  std::vector<double> w;
+  constexpr int64_t kGroup = 16;
+  Matrix sums(divide_up(n, kGroup), columns.columns);
   for (int64_t k = 0; k < n; ++k) {
+    const auto catch_up = [&](int64_t j) {
+      if (k == 0) return;
+      const Reflection& h = from_right.back();
+      add_multiple(-h.tau * h.v[j - k], w, columns[j].last(w.size()));
+    };
+    catch_up(k);
     band.diagonal[k] = from_left.emplace_back(columns[k].subspan(k)).length;
     if (k == n - 1) break;
-    for (int64_t j = k + 1; j < n; ++j) {
-      from_left.back().apply(columns[j]);
-      rows[k][j] = columns[j][k];
-    }
+    const int64_t height = columns.columns - k - 1;
+    // The next w is a sum of multiples of the columns, which that pass starts in fixed groups.
+    const int64_t groups = divide_up(n - k - 1, kGroup);
+    in_ranges(backend, groups, 4 * kGroup * height, [&](int64_t first, int64_t last) {
+      for (int64_t group = first; group < last; ++group) {
+        const Row sum = sums[group].first(height);
+        std::ranges::fill(sum, 0);
+        for (int64_t j = k + 1 + group * kGroup; j < std::min(n, k + 1 + (group + 1) * kGroup);
+             ++j) {
+          catch_up(j);
+          from_left.back().apply(columns[j]);
+          rows[k][j] = columns[j][k];
+          if (j > k + 1) add_multiple(rows[k][j], columns[j].last(height), sum);
+        }
+      }
+    });
     const Reflection& h = from_right.emplace_back(rows[k].subspan(k + 1));
     band.beside[k] = h.length;
-    std::vector<double> w(columns.columns - k - 1);
-    for (int64_t j = k + 1; j < n; ++j) add_multiple(h.v[j - k - 1], columns[j].last(w.size()), w);
-    for (int64_t j = k + 1; j < n; ++j)
-      add_multiple(-h.tau * h.v[j - k - 1], w, columns[j].last(w.size()));
+    w.assign(columns[k + 1].end() - height, columns[k + 1].end());
+    for (int64_t group = 0; group < groups; ++group) add_multiple(h.scale, sums[group], w);
   }
-  if (left_count > 0) {
-    result.left = accumulate(from_left, left_count, columns.columns);
-    result.right = accumulate(from_right, n, n);
+  if (make_left) {
+    result.left = make_left(from_left);
+    result.right = accumulate(backend, from_right, n, n);
   }
-  band.diagonalise([&](int64_t first, int64_t last) {
-    chase_bulge(band, first, last, result.left, result.right);
-  });
+  RowRotations left(backend, result.left);
+  RowRotations right(backend, result.right);
+  band.diagonalise(
+      tolerance, [&](int64_t first, int64_t last) { chase_bulge(band, first, last, left, right); });
+  left.finish();
+  right.finish();
   for (int64_t k = 0; k < result.right.rows; ++k) {
     if (result.values[k] >= 0) continue;
     for (double& element : result.right[k]) element = -element;
@@ -231,10 +267,47 @@ Decomposition decompose_any(Backend& backend, const View& input, int64_t left_co
                             int64_t right_count) {
   const bool is_tall = input.shape[1] >= input.shape[2];
   Matrix columns = matrix_of(backend, is_tall ? input.transposed() : input);
-  Decomposition result = scaled_and_sorted(
-      columns, false, [&] { return decompose_tall(columns, is_tall ? left_count : right_count); });
+  const int64_t count = is_tall ? left_count : right_count;
+  const MakeLeft identity_reflected = [&](std::span<const Reflection> reflections) {
+    return accumulate(backend, reflections, count, columns.columns);
+  };
+  Decomposition result = scaled_and_sorted(columns, false, [&] {
+    return decompose_tall(backend, columns, tolerance_for(input.dtype),
+                          count > 0 ? identity_reflected : nullptr);
+  });
   if (!is_tall) std::swap(result.left, result.right);
   return result;
+}
+
+// Decomposes one matrix, and gives the product of each left vector and each column of `right` in
+// place of the left vectors.
+Decomposition decompose_against(Backend& backend, const View& matrix, const View& right) {
+  const int64_t count = std::min(matrix.shape[1], matrix.shape[2]);
+  Matrix sides = matrix_of(backend, right.transposed());
+  Matrix products(count, sides.rows);
+  if (matrix.shape[1] < matrix.shape[2] || count == 0) {
+    Decomposition found = decompose_any(backend, matrix, count, count);
+    for (int64_t k = 0; k < count; ++k) {
+      for (int64_t j = 0; j < sides.rows; ++j)
+        products[k][j] = inner_product(found.left[k], sides[j]);
+    }
+    found.left = std::move(products);
+    return found;
+  }
+  // The left vectors of a tall matrix are long, so the sides are reflected and rotated instead.
+  const MakeLeft sides_reflected = [&](std::span<const Reflection> reflections) {
+    in_ranges(backend, sides.rows, count * sides.columns, [&](int64_t first, int64_t last) {
+      for (int64_t j = first; j < last; ++j) {
+        for (const Reflection& reflection : reflections) reflection.apply(sides[j]);
+        for (int64_t k = 0; k < count; ++k) products[k][j] = sides[j][k];
+      }
+    });
+    return std::move(products);
+  };
+  Matrix columns = matrix_of(backend, matrix.transposed());
+  return scaled_and_sorted(columns, false, [&] {
+    return decompose_tall(backend, columns, tolerance_for(matrix.dtype), sides_reflected);
+  });
 }
 
 }  // namespace
@@ -244,8 +317,9 @@ void symmetric_eigen(Backend& backend, const View& input, const View& values,
   for_each_task(backend, input.shape[0], [&](Backend& part, int64_t task) {
     Matrix matrix = matrix_of(part, input.sliced(0, task, 1).transposed());
     for (int64_t i = 0; i < matrix.rows; ++i) std::ranges::fill(matrix[i].first(i), 0);
-    const Decomposition found = scaled_and_sorted(
-        matrix, true, [&] { return decompose_symmetric(matrix, vectors.has_value()); });
+    const Decomposition found = scaled_and_sorted(matrix, true, [&] {
+      return decompose_symmetric(part, matrix, tolerance_for(input.dtype), vectors.has_value());
+    });
     assign(part, found.values, values.sliced(0, task, 1));
     if (vectors) assign(part, found.left.values, vectors->sliced(0, task, 1).transposed());
   });
@@ -271,19 +345,18 @@ bool least_squares(Backend& backend, const View& matrix, const View& right, doub
       static_cast<double>(count) / static_cast<double>(int64_t{1} << fraction_bits(matrix.dtype));
   std::atomic<bool> has_full_rank = true;
   for_each_task(backend, matrix.shape[0], [&](Backend& part, int64_t task) {
-    Decomposition found = decompose_any(part, matrix.sliced(0, task, 1), count, count);
-    Matrix sides = matrix_of(part, right.sliced(0, task, 1).transposed());
-    Matrix solutions(sides.rows, matrix.shape[2]);
+    Decomposition found =
+        decompose_against(part, matrix.sliced(0, task, 1), right.sliced(0, task, 1));
+    Matrix solutions(right.shape[2], matrix.shape[2]);
     for (int64_t k = 0; k < count; ++k) {
       const double value = found.values[k];
       if (value <= (penalty > 0 ? 0 : found.values[0] * resolution)) {
         if (penalty <= 0) has_full_rank = false;
         continue;
       }
-      for (int64_t side = 0; side < sides.rows; ++side) {
-        add_multiple(inner_product(found.left[k], sides[side]) / (value + penalty / value),
-                     found.right[k], solutions[side]);
-      }
+      for (int64_t side = 0; side < solutions.rows; ++side)
+        add_multiple(found.left[k][side] / (value + penalty / value), found.right[k],
+                     solutions[side]);
     }
     assign(part, solutions.values, output.sliced(0, task, 1).transposed());
   });

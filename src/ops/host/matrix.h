@@ -1,10 +1,11 @@
 // A float64 matrix in host memory, with the reflections and rotations of host/decompositions.h.
 #pragma once
 
-#include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "core/backend.h"
 #include "numerics/numerics.h"
 
 namespace samebits::ops::host {
@@ -27,20 +28,18 @@ struct Matrix {
   std::vector<double> values;
 };
 
-// Term i goes to partial sum i mod 8, which lets a compiler use vectors.
-inline double inner_product(Row a, Row b) {
-  std::array<double, 8> sums{};
-  size_t first = 0;
-  for (; first + sums.size() <= a.size(); first += sums.size()) {
-    for (size_t i = 0; i < sums.size(); ++i) sums[i] += a[first + i] * b[first + i];
-  }
-  for (size_t i = first; i < a.size(); ++i) sums[i - first] += a[i] * b[i];
-  return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
-}
+// Term i goes to partial sum i mod 8, and the terms after the last whole eight to a ninth.
+double inner_product(Row a, Row b);
+// to += factor * from
+void add_multiple(double factor, Row from, Row to);
 
-inline void add_multiple(double factor, Row from, Row to) {
-  for (size_t i = 0; i < to.size(); ++i) to[i] += factor * from[i];
-}
+// Does `add_multiple` twice, in one pass.
+void add_two_multiples(double factor, Row from, double other_factor, Row other, Row to);
+
+// Calls `work` on ranges that cover [0, count), on several threads if `cost` operations for each
+// index make that worth while.
+void in_ranges(Backend& backend, int64_t count, int64_t cost,
+               const std::function<void(int64_t first, int64_t last)>& work);
 
 // Householder's reflection I - tau v v^T.
 struct Reflection {
@@ -52,7 +51,7 @@ struct Reflection {
       const double norm = numerics::root(x[0] * x[0] + rest);
       length = x[0] >= 0 ? -norm : norm;
       tau = (length - x[0]) / length;
-      const double scale = 1 / (x[0] - length);
+      scale = 1 / (x[0] - length);
       for (double& element : x) element *= scale;
     }
     x[0] = 1;
@@ -67,25 +66,22 @@ struct Reflection {
   Row v;
   double length;
   double tau = 0;
+  double scale = 0;  // What x was multiplied by to give v, from its second element on.
 };
 
 // The first `rows` rows of the product of the reflections, with the last on the left.
-inline Matrix accumulate(std::span<const Reflection> reflections, int64_t rows, int64_t columns) {
-  Matrix basis = Matrix::identity(rows, columns);
-  for (int64_t row = 0; row < rows; ++row) {
-    for (auto each = reflections.rbegin(); each != reflections.rend(); ++each) {
-      if (row >= columns - std::ssize(each->v)) each->apply(basis[row]);
-    }
-  }
-  return basis;
-}
+Matrix accumulate(Backend& backend, std::span<const Reflection> reflections, int64_t rows,
+                  int64_t columns);
 
 // Givens's rotation that turns (a, b) into (length, 0).
 struct Rotation {
   Rotation(double a, double b) {
     const double scale = numerics::absolute(a) + numerics::absolute(b);
     if (scale == 0) return;
-    length = scale * numerics::root(a / scale * (a / scale) + b / scale * (b / scale));
+    // The matrices are scaled, so a square can only be too small.
+    length = scale > 0x1p-400
+                 ? numerics::root(a * a + b * b)
+                 : scale * numerics::root(a / scale * (a / scale) + b / scale * (b / scale));
     cosine = a / length;
     sine = b / length;
   }
@@ -95,18 +91,43 @@ struct Rotation {
     a = cosine * first + sine * b;
     b = cosine * b - sine * first;
   }
-  // An empty matrix is left alone.
-  void apply(Matrix& matrix, int64_t first_row, int64_t second_row) const {
-    if (matrix.rows == 0) return;
-    const Row a = matrix[first_row];
-    const Row b = matrix[second_row];
-    const Rotation local = *this;  // A copy cannot overlap the rows.
-    for (size_t i = 0; i < a.size(); ++i) local.apply(a[i], b[i]);
-  }
 
   double cosine = 1;
   double sine = 0;
   double length = 0;
+};
+
+// Rotates pairs of rows of a matrix. The rotations are saved up, and then applied to a strip of
+// columns at a time, which stays in the cache and can have a thread to itself. Their cosines are
+// gathered in a scale for each row (Gentleman's fast rotations), which halves the arithmetic.
+class RowRotations {
+ public:
+  // An empty matrix is left alone.
+  RowRotations(Backend& backend, Matrix& matrix)
+      : backend_(backend), matrix_(matrix), scales_(matrix.rows, 1), band_of_row_(matrix.rows) {}
+
+  void add(const Rotation& rotation, int64_t first_row, int64_t second_row);
+  // Applies those that are still saved up.
+  void finish();
+
+  // Adds a multiple of each of two rows to the other.
+  struct Step {
+    double of_second;
+    double of_first;
+    int64_t first_row;
+    int64_t second_row;
+  };
+
+ private:
+  Backend& backend_;
+  Matrix& matrix_;
+  // The steps are grouped into bands of rows that fit the L1 cache. Each row still gets its own in
+  // order, so the grouping changes no bit.
+  std::vector<std::vector<Step>> bands_;
+  int64_t step_count_ = 0;
+  int64_t height_ = 0;                // The steps touch only the rows before this one.
+  std::vector<double> scales_;        // By which each row must be multiplied after the steps.
+  std::vector<int64_t> band_of_row_;  // The band of each row's latest step.
 };
 
 }  // namespace samebits::ops::host

@@ -10,14 +10,20 @@
 namespace samebits::ops::host {
 namespace {
 
-// output[i] = values[places[i]], or zero for a negative place.
+// values[places[i]] at position i, or zero for a negative place.
+Value picked(Expression& e, const View& values, const std::vector<int64_t>& places) {
+  if (values.count() == 0) return e.constant(values.dtype, 0);
+  const Value place = e.load(view_of(places));
+  const Value is_given = place >= 0;
+  const Value value = e.lookup(values, select(is_given, place, like(place, 0)));
+  return select(is_given, value, like(value, 0));
+}
+
 void pick_values(Backend& backend, const View& values, const std::vector<int64_t>& places,
                  const View& output) {
   const DType carrier = carrier_type(size_of(values.dtype));
   Expression e(output.shape);
-  const Value place = e.load(view_of(places));
-  const Value value = e.lookup_clamped(values.as(carrier), place);
-  e.store(output.as(carrier), select(place >= 0, value, like(value, 0)));
+  e.store(output.as(carrier), picked(e, values.as(carrier), places));
   backend.elementwise(e);
 }
 
@@ -75,29 +81,35 @@ void combine_sparse(Backend& backend, Function function, const Sparse& a, const 
   require(a.shape() == b.shape() && !a.shape().empty(),
           "the operands must have one shape of at least one axis, not ", a.shape(), " and ",
           b.shape());
-  std::vector<int64_t> in_a;
-  std::vector<int64_t> in_b;
-  for (int64_t i = 0, j = 0; i < a.count() || j < b.count();) {
-    const auto is_first = [](const Sparse& x, int64_t own, const Sparse& y, int64_t other) {
-      return other == y.count() ||
-             (own < x.count() && std::ranges::lexicographical_compare(x.at(own), y.at(other)));
-    };
-    const bool only_a = is_first(a, i, b, j);
-    const bool only_b = is_first(b, j, a, i);
-    in_a.push_back(only_b ? -1 : i++);
-    in_b.push_back(only_a ? -1 : j++);
+  std::vector<int64_t> in_a(a.count() + b.count());
+  std::vector<int64_t> in_b(in_a.size());
+  size_t count = 0;
+  for (int64_t i = 0, j = 0; i < a.count() || j < b.count(); ++count) {
+    bool has_a = i < a.count();
+    bool has_b = j < b.count();
+    if (has_a && has_b) {
+      const int64_t* own = a.at(i).data();
+      const int64_t* other = b.at(j).data();
+      int axis = 0;
+      while (axis + 1 < a.shape().size() && own[axis] == other[axis]) ++axis;
+      has_a = own[axis] <= other[axis];
+      has_b = own[axis] >= other[axis];
+    }
+    in_a[count] = has_a ? i : -1;
+    in_b[count] = has_b ? j : -1;
+    i += has_a ? 1 : 0;
+    j += has_b ? 1 : 0;
   }
+  in_a.resize(count);
+  in_b.resize(count);
 
   const Dims shape = {std::ssize(in_a)};
   const Array results(backend, a.values().dtype, shape);
-  const Array others(backend, a.values().dtype, shape);
-  pick_values(backend, a.values(), in_a, results.view());
-  pick_values(backend, b.values(), in_b, others.view());
-  const std::vector<int32_t> is_small(in_a.size());
+  const std::vector<int32_t> is_small(count);
   Expression e(shape);
-  const Value x = e.load(results.view());
+  const Value x = picked(e, a.values(), in_a);
   const Value result =
-      round_to_storage(call(function, {x, e.load(others.view())}), a.values().dtype);
+      round_to_storage(call(function, {x, picked(e, b.values(), in_b)}), a.values().dtype);
   e.store(results.view(), result);
   if (threshold) {
     const Value least = cast(e.load(*threshold), result.type);
@@ -106,14 +118,20 @@ void combine_sparse(Backend& backend, Function function, const Sparse& a, const 
   backend.elementwise(e);
 
   std::vector<int64_t> kept;
+  kept.reserve(count);
   for (int64_t i = 0; i < shape[0]; ++i) {
     if (is_small[i] == 0 || in_a[i] < 0 || in_b[i] < 0) kept.push_back(i);
   }
   const SparseOutput output = make(std::ssize(kept));
   pick_values(backend, results.view(), kept, output.values);
   auto* next = reinterpret_cast<int64_t*>(output.indices.address());
-  for (const int64_t i : kept)
-    next = std::ranges::copy(in_a[i] >= 0 ? a.at(in_a[i]) : b.at(in_b[i]), next).out;
+  const std::array<const Sparse*, 2> operands = {&a, &b};
+  for (const int64_t i : kept) {
+    // The operands take turns at random, so this is written to need no branch.
+    const bool is_of_b = in_a[i] < 0;
+    for (const int64_t index : operands[is_of_b ? 1 : 0]->at(is_of_b ? in_b[i] : in_a[i]))
+      *next++ = index;
+  }
 }
 
 void combine_with_dense(Backend& backend, std::string_view op, Formula formula,

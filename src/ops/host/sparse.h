@@ -17,7 +17,7 @@ class Sparse {
   // `indices` is int64 [entries, rank]. Fails if the shapes disagree or an index is out of range.
   Sparse(const View& indices, const View& values, const Dims& shape);
 
-  int64_t count() const { return values_.count(); }
+  int64_t count() const { return values_.shape[0]; }
   const Dims& shape() const { return shape_; }
   const View& values() const { return values_; }
   std::span<const int64_t> at(int64_t entry) const {

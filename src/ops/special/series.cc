@@ -35,7 +35,7 @@ Value Series::is_negligible(Value term, Value sum) {
 }
 
 void Series::sum(Backend& backend, std::span<const View> inputs, const View& output) const {
-  constexpr int64_t kWidth = 16;  // About how many values an element takes, with its state.
+  constexpr int64_t kWidth = 8;  // About how many values an element takes, with its state.
   if (output.count() == 0) return;
   std::list<WidenedView> dense;
   for (const View& input : inputs) dense.emplace_back(backend, input.broadcast_to(output.shape));

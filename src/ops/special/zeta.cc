@@ -38,6 +38,18 @@ Value zeta_tail(Value s, Value x) {
   return call(Function::kPow, {x, 1.0 - s}) / (s - 1) + unless(equal(first, 0), 0, corrections);
 }
 
+// A positive q needs only the first sum. The back end must compute in host memory.
+bool are_all_positive(Backend& backend, const View& q) {
+  Expression terms(q.shape);
+  terms.yield(cast(terms.load(q) > 0, DType::kInt32));
+  int32_t answer = 0;
+  backend.reduce({Function::kMinimum,
+                  {0},
+                  terms,
+                  Expression::writing(View::row_major(DType::kInt32, &answer, {1}))});
+  return answer != 0;
+}
+
 // Calls `finish` with zeta(order + shift, q), the order and q, and stores what it returns.
 template <class Finish>
 void with_zeta(Backend& backend, std::span<const View> inputs, int shift, const View& output,
@@ -50,8 +62,9 @@ void with_zeta(Backend& backend, std::span<const View> inputs, int shift, const 
     };
     const View order = flat(orders.view());
     const View q = flat(starts.view());
-    const Array sums(part, q.dtype, {kZetaSums, 1, count});
-    Expression terms({kZetaSums, kDirectTerms, count});
+    const int64_t needed = part.is_gpu() || !are_all_positive(part, q) ? kZetaSums : 1;
+    const Array sums(part, q.dtype, {needed, 1, count});
+    Expression terms({needed, kDirectTerms, count});
     const Value step = cast(terms.coordinate(DType::kInt32, 1), q.dtype);
     terms.yield(call(Function::kPow,
                      {start_of_sum(terms, terms.load(q)) + step, -(terms.load(order) + shift)}));
@@ -62,7 +75,7 @@ void with_zeta(Backend& backend, std::span<const View> inputs, int shift, const 
     part.reduce({Function::kAdd, {1}, terms, tails});
 
     Expression e({1, 1, count});
-    const auto sum = [&](int index) { return e.load(sums.view().sliced(0, index, 1)); };
+    const auto sum = [&](int index) { return e.load(sums.view().sliced(0, index % needed, 1)); };
     const Value s = e.load(order) + shift;
     const Value start = e.load(q);
     const Value is_even = is_whole(s * 0.5);

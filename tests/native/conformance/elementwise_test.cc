@@ -103,6 +103,54 @@ TEST(Elementwise, RowsAndColumnsBroadcastAcrossShortAndLongRows) {
   }
 }
 
+// The CPU leaves out the rules that only the bits of a result could show, where nothing shows them.
+TEST(Elementwise, ABitcastSeesCanonicalNansAndFlushedZeros) {
+  expect_reference_bits(1, [](Case& c) {
+    const Bits edges = edge_values(DType::kFloat32);
+    const View values = c.dense(DType::kFloat32, {std::ssize(edges)}, edges);
+    Expression e({values.count(), values.count()});
+    const Value x = e.load(values);
+    const Value y = e.load(values.expanded(1));
+    for (const Value& result : {x - y, x * y, maximum(x, y), select(x < y, -(x + y), x / y)})
+      e.store(c.dense_output(DType::kInt32, e.shape()), bitcast(result, DType::kInt32) + 1);
+    c.backend().elementwise(e);
+  });
+}
+
+// The conditions hold nowhere in some of the CPU's tiles, everywhere in others, and here and there
+// in the rest.
+TEST(Elementwise, NestedSelectsWithCostlySides) {
+  expect_reference_bits(config().cases / 5 + 1, [](Case& c) {
+    Expression e({config().small ? 2100 : 6000});
+    const Value position = e.coordinate(DType::kInt32, 0);
+    std::vector<Value> values = {e.load(c.input(DType::kFloat32, e.shape()))};
+    const auto side = [&] {
+      return unary<Function::kExp>(random_formula(c, values, 2, DType::kFloat32));
+    };
+    for (int depth = 0; depth < 3; ++depth) {
+      const Value condition = position < e.parameter(position.type, c.between(-1000, 7000));
+      const Value yes = side();
+      const Value no = c.one_in(2) ? values.back() : side();
+      values.push_back(select(c.one_in(2) ? condition : !condition, yes, no));
+    }
+    e.store(c.output(DType::kFloat32, e.shape()), values.back());
+    c.backend().elementwise(e);
+  });
+}
+
+TEST(Elementwise, PairsOfPartsAreLoadedAndStored) {
+  expect_reference_bits(config().cases / 10 + 1, [](Case& c) {
+    const DType dtype = c.float_dtype();
+    const Dims shape = {c.between(1, 3), c.between(1, 700), 2};
+    const View from = c.dense(dtype, shape, c.anything(dtype, element_count(shape)));
+    const View to = c.dense_output(dtype, shape);
+    Expression e(collapse_axes(shape, {2}));
+    e.store(to.sliced(2, 0, 1), c.one_in(3) ? e.constant(dtype, 1) : e.load(from.sliced(2, 1, 1)));
+    e.store(to.sliced(2, 1, 1), c.one_in(3) ? e.constant(dtype, 2) : -e.load(from.sliced(2, 0, 1)));
+    c.backend().elementwise(e);
+  });
+}
+
 TEST(Elementwise, StoresFollowAllLoadsInPlace) {
   expect_reference_bits(2, [](Case& c) {
     const Dims shape = {1300};

@@ -56,6 +56,7 @@ Kernel reduction(const Attributes& attributes, Function function);
 Kernel arg_extreme(const Attributes& attributes, Function function);
 Kernel mean(const Attributes& attributes);
 Kernel euclidean_norm(const Attributes& attributes);
+Kernel complex_sum(const Attributes& attributes, bool averages);
 Kernel complex_product(const Attributes& attributes);
 Kernel half_sum_of_squares(const Attributes& attributes);
 

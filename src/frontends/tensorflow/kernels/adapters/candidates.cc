@@ -75,7 +75,8 @@ Kernel sample_candidates(const Attributes& attributes, Classes classes) {
     const View candidates = call.output(0, {size});
     const std::lock_guard lock(*mutex);
     ops::host::Words words(source.host_state(call, size * kCountersPerCandidate));
-    const auto batch = sampler->draw_batch(words, size, is_unique, call.integer_list(0));
+    const auto batch =
+        sampler->draw_batch(call.backend(), words, size, is_unique, call.integer_list(0));
     ops::host::assign(call.backend(), batch.classes, candidates);
     ops::host::assign(call.backend(), batch.expected_of_true, call.output(1, shape));
     ops::host::assign(call.backend(), batch.expected, call.output(2, {size}));

@@ -71,9 +71,9 @@ Kernel triangular_solve(const Attributes& attributes) {
       [is_lower = attributes.flag("lower"), transposes = attributes.flag("adjoint")](Call& call) {
         const View matrix = call.input(0);
         const View output = call.output(0, ops::solution_shape(matrix.shape, call.input(1).shape));
-        ops::solve_triangular(
-            call.backend(), is_lower != transposes ? ops::Triangle::kLower : ops::Triangle::kUpper,
-            transposes ? matrix.transposed() : matrix, call.input(1), output);
+        ops::solve_triangular(call.backend(),
+                              is_lower != transposes ? Triangle::kLower : Triangle::kUpper,
+                              transposes ? matrix.transposed() : matrix, call.input(1), output);
       };
 }
 

@@ -37,6 +37,18 @@ Kernel euclidean_norm(const Attributes& attributes) {
   return reducing(attributes, ops::euclidean_norm);
 }
 
+// The two parts are one more axis, which is kept.
+Kernel complex_sum(const Attributes& attributes, bool averages) {
+  return reducing(attributes, [averages](Backend& backend, const View& input, const Dims& axes,
+                                         const View& output) {
+    if (averages) {
+      ops::mean(backend, input.as_pairs(), axes, output.as_pairs());
+    } else {
+      ops::reduce(backend, Function::kAdd, input.as_pairs(), axes, output.as_pairs());
+    }
+  });
+}
+
 Kernel complex_product(const Attributes& attributes) {
   return reducing(attributes, ops::complex_product);
 }

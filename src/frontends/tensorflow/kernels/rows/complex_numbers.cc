@@ -17,7 +17,7 @@ constexpr Adapter kComplexFormula = with<complex_formula, kFormula>;
 Table complex_ops() {
   OpRow adjoint = {"ConjugateTranspose", transpose, {{"T", kAll | kComplex}}, {"perm"}};
   adjoint.complex_adapter = conjugate;
-  return provisional({
+  return {
       {"Complex", join_parts, {{"T", kWideFloats}, {"Tout", kComplex}}},
       {"Real", with<take_part, 0>, {{"T", kComplex}, {"Tout", kWideFloats}}},
       {"Imag", with<take_part, 1>, {{"T", kComplex}, {"Tout", kWideFloats}}},
@@ -25,7 +25,7 @@ Table complex_ops() {
       {"Angle", kComplexFormula<complex::angle>, {{"T", kComplex}, {"Tout", kWideFloats}}},
       {"Conj", conjugate, {{"T", kComplex}}},
       adjoint,
-  });
+  };
 }
 
 struct ComplexForm {
@@ -72,13 +72,16 @@ std::vector<ComplexForm> complex_forms() {
       {kComplexFormula<complex::sigmoid_gradient>, {"SigmoidGrad"}},
       {with<complex_equality, complex::equal, false>, {"Equal"}},
       {with<complex_equality, complex::not_equal, true>, {"NotEqual"}},
+      {with<complex_sum, false>, {"Sum"}},
+      {with<complex_sum, true>, {"Mean"}},
       {complex_product, {"Prod"}},
       {with<scan, kMultiply, ops::scan_by_doubling>, {"Cumprod"}},
       {complex_linear,
-       {"AddN", "BiasAdd", "BiasAddGrad", "Sum", "Mean", "Cumsum", "ScatterNd",
-        "TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub", "UnsortedSegmentSum",
-        "SegmentSum", "StridedSliceGrad"}},
+       {"AddN", "BiasAdd", "BiasAddGrad", "Cumsum", "ScatterNd", "TensorScatterUpdate",
+        "TensorScatterAdd", "TensorScatterSub", "UnsortedSegmentSum", "SegmentSum",
+        "StridedSliceGrad"}},
       {complex_bilinear, {"MatMul", "BatchMatMul", "BatchMatMulV2", "Einsum"}},
+      // The usual adapter of these two takes complex numbers as pairs of floats.
       {nullptr, {"AssignAddVariableOp", "AssignSubVariableOp"}},
   };
 }
@@ -102,9 +105,9 @@ void add_complex_numbers(Table& table) {
       OpRow& row = row_named(table, name);
       row.constraints[0].types |= kComplex;
       row.complex_adapter = form.adapter;
-      row.provisional |= kComplex;
     }
   }
+  for (const std::string_view name : {"Sum", "Mean"}) row_named(table, name).provisional = kComplex;
   std::ranges::copy(complex_ops(), std::back_inserter(table));
 }
 

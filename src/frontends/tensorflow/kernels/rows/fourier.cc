@@ -21,20 +21,14 @@ OpRow transform(std::string_view name) {
 }  // namespace
 
 Table fourier() {
-  return provisional({
-      transform<kForward, 1>("FFT"),
-      transform<kForward, 2>("FFT2D"),
-      transform<kForward, 3>("FFT3D"),
-      transform<kInverse, 1>("IFFT"),
-      transform<kInverse, 2>("IFFT2D"),
-      transform<kInverse, 3>("IFFT3D"),
-      transform<kFromReal, 1>("RFFT"),
-      transform<kFromReal, 2>("RFFT2D"),
-      transform<kFromReal, 3>("RFFT3D"),
-      transform<kToReal, 1>("IRFFT"),
-      transform<kToReal, 2>("IRFFT2D"),
-      transform<kToReal, 3>("IRFFT3D"),
-  });
+  return {
+      transform<kForward, 1>("FFT"),     transform<kForward, 2>("FFT2D"),
+      transform<kForward, 3>("FFT3D"),   transform<kInverse, 1>("IFFT"),
+      transform<kInverse, 2>("IFFT2D"),  transform<kInverse, 3>("IFFT3D"),
+      transform<kFromReal, 1>("RFFT"),   transform<kFromReal, 2>("RFFT2D"),
+      transform<kFromReal, 3>("RFFT3D"), transform<kToReal, 1>("IRFFT"),
+      transform<kToReal, 2>("IRFFT2D"),  transform<kToReal, 3>("IRFFT3D"),
+  };
 }
 
 }  // namespace samebits::tf_plugin::rows

@@ -5,7 +5,7 @@
 namespace samebits::tf_plugin::rows {
 
 Table linear_algebra() {
-  return provisional({
+  return {
       unfused({"Cholesky", cholesky, {{"T", kWideFloats}}}),
       unfused({"MatrixTriangularSolve", triangular_solve, {{"T", kWideFloats}}}),
       unfused({"Lu", lu, {{"T", kWideFloats}}}),
@@ -15,7 +15,7 @@ Table linear_algebra() {
       cpu_only({"SelfAdjointEigV2", symmetric_eigen, {{"T", kWideFloats}}}),
       cpu_only({"Svd", singular_values, {{"T", kWideFloats}}}),
       {"EuclideanNorm", euclidean_norm, {{"T", kFloats}}, {"reduction_indices"}},
-  });
+  };
 }
 
 }  // namespace samebits::tf_plugin::rows

@@ -12,12 +12,6 @@ namespace {
 constexpr Types kFloat8 = type_bit(DType::kFloat8E4m3) | type_bit(DType::kFloat8E5m2);
 constexpr Types kStored = kAll | kComplex | kFloat8;
 
-// A math function whose float64 form is provisional.
-template <ops::Formula kFormula>
-OpRow math(std::string_view name) {
-  return provisional_in(kDoubles, elementwise<kFormula>(name, kFloats));
-}
-
 }  // namespace
 
 Table networks() {
@@ -57,37 +51,37 @@ Table networks() {
       elementwise<ops::next_after>("NextAfter", kFloats),
       with_variants({"AddN", add_n, {{"T", kNumbers}}}, add_variants),
       {"BiasAdd", bias_add, {{"T", kNumbers}}},
-      provisional_in(kComplex | kFloat8, {"Cast", cast, {{"SrcT", kStored}, {"DstT", kStored}}}),
+      provisional_in(kFloat8, {"Cast", cast, {{"SrcT", kStored}, {"DstT", kStored}}}),
 
       // Math functions and activations.
       elementwise<plain<kExp>>("Exp", kFloats),
       elementwise<plain<kLog>>("Log", kFloats),
       elementwise<ops::power>("Pow", kNumbers),
-      math<plain<kSin>>("Sin"),
-      math<plain<kCos>>("Cos"),
-      math<plain<kTanh>>("Tanh"),
+      elementwise<plain<kSin>>("Sin", kFloats),
+      elementwise<plain<kCos>>("Cos", kFloats),
+      elementwise<plain<kTanh>>("Tanh", kFloats),
       elementwise<plain<kSigmoid>>("Sigmoid", kFloats),
-      math<plain<kExpm1>>("Expm1"),
-      math<plain<kLog1p>>("Log1p"),
-      math<plain<kTan>>("Tan"),
-      math<plain<kSinh>>("Sinh"),
-      math<plain<kCosh>>("Cosh"),
-      math<plain<kAsin>>("Asin"),
-      math<plain<kAcos>>("Acos"),
-      math<plain<kAtan>>("Atan"),
-      math<plain<kAtan2>>("Atan2"),
-      math<plain<kAsinh>>("Asinh"),
-      math<plain<kAcosh>>("Acosh"),
-      math<plain<kAtanh>>("Atanh"),
-      math<plain<kErf>>("Erf"),
-      math<plain<kErfc>>("Erfc"),
-      math<plain<kErfinv>>("Erfinv"),
-      math<plain<kSoftplus>>("Softplus"),
+      elementwise<plain<kExpm1>>("Expm1", kFloats),
+      elementwise<plain<kLog1p>>("Log1p", kFloats),
+      elementwise<plain<kTan>>("Tan", kFloats),
+      elementwise<plain<kSinh>>("Sinh", kFloats),
+      elementwise<plain<kCosh>>("Cosh", kFloats),
+      elementwise<plain<kAsin>>("Asin", kFloats),
+      elementwise<plain<kAcos>>("Acos", kFloats),
+      elementwise<plain<kAtan>>("Atan", kFloats),
+      elementwise<plain<kAtan2>>("Atan2", kFloats),
+      elementwise<plain<kAsinh>>("Asinh", kFloats),
+      elementwise<plain<kAcosh>>("Acosh", kFloats),
+      elementwise<plain<kAtanh>>("Atanh", kFloats),
+      elementwise<plain<kErf>>("Erf", kFloats),
+      elementwise<plain<kErfc>>("Erfc", kFloats),
+      elementwise<plain<kErfinv>>("Erfinv", kFloats),
+      elementwise<plain<kSoftplus>>("Softplus", kFloats),
       elementwise<ops::x_divided_by_y>("Xdivy", kFloats),
       elementwise<ops::x_times_function_of_y<kLog>>("Xlogy", kFloats),
-      math<ops::x_times_function_of_y<kLog1p>>("Xlog1py"),
-      math<ops::elu>("Elu"),
-      math<ops::selu>("Selu"),
+      elementwise<ops::x_times_function_of_y<kLog1p>>("Xlog1py", kFloats),
+      elementwise<ops::elu>("Elu", kFloats),
+      elementwise<ops::selu>("Selu", kFloats),
       elementwise<ops::softsign>("Softsign", kFloats),
       elementwise<ops::relu>("Relu", kNumbers),
       elementwise<ops::relu6>("Relu6", kNumbers),

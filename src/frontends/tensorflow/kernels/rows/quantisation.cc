@@ -14,7 +14,7 @@ OpRow fake(std::string_view name) {
 
 Table quantisation() {
   using enum Ranges;
-  return provisional({
+  return {
       fake<fake_quantise, kInAttributes>("FakeQuantWithMinMaxArgs"),
       fake<fake_quantise, kInScalars>("FakeQuantWithMinMaxVars"),
       fake<fake_quantise, kForEachChannel>("FakeQuantWithMinMaxVarsPerChannel"),
@@ -25,7 +25,7 @@ Table quantisation() {
       {"QuantizeAndDequantizeV3", quantise_and_back, {{"T", kFloats}}, {"num_bits"}},
       {"QuantizeAndDequantizeV4", quantise_and_back, {{"T", kFloats}}},
       {"QuantizeAndDequantizeV4Grad", quantise_and_back_gradient, {{"T", kFloats}}},
-  });
+  };
 }
 
 }  // namespace samebits::tf_plugin::rows

@@ -32,6 +32,7 @@ OpRow twin_of(OpRow row, std::string_view name) {
 void add_reference_variables(Table& table) {
   std::ranges::copy(older_optimizers(), std::back_inserter(table));
   constexpr std::string_view kPrefix = "Resource";
+  // AssignVariableOp has no row, since it only moves data, so Assign's is made from a nameless one.
   Table twins = {twin_of(row_named(table, "AssignAddVariableOp"), "AssignAdd"),
                  twin_of(row_named(table, "AssignSubVariableOp"), "AssignSub"),
                  twin_of(moves("", assign_reference), "Assign")};

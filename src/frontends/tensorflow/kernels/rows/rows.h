@@ -135,10 +135,4 @@ inline OpRow provisional_in(Types types, OpRow row) {
   return row;
 }
 
-// Marks a whole family as provisional.
-inline Table provisional(Table table) {
-  for (OpRow& row : table) row.provisional = ~Types{0};
-  return table;
-}
-
 }  // namespace samebits::tf_plugin::rows

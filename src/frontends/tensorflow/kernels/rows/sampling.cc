@@ -13,13 +13,13 @@ OpRow sampler(std::string_view name) {
 }  // namespace
 
 Table sampling() {
-  return provisional({
+  return {
       sampler<Classes::kUniform>("UniformCandidateSampler"),
       sampler<Classes::kLogUniform>("LogUniformCandidateSampler"),
       sampler<Classes::kLearned>("LearnedUnigramCandidateSampler"),
       sampler<Classes::kLearned>("ThreadUnsafeUnigramCandidateSampler"),
       sampler<Classes::kWeighted>("FixedUnigramCandidateSampler"),
-  });
+  };
 }
 
 }  // namespace samebits::tf_plugin::rows

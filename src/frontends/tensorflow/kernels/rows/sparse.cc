@@ -12,7 +12,7 @@ OpRow on_host(std::string_view name, Adapter adapter) {
 }  // namespace
 
 Table sparse() {
-  return provisional({
+  return {
       on_host("SparseAdd", with<sparse_with_sparse, kAdd>),
       on_host("SparseSparseMaximum", with<sparse_with_sparse, kMaximum>),
       on_host("SparseSparseMinimum", with<sparse_with_sparse, kMinimum>),
@@ -29,7 +29,7 @@ Table sparse() {
       on_host("RaggedFillEmptyRowsGrad", fill_empty_rows_gradient),
       on_host("SparseBincount", sparse_bincount),
       on_host("RaggedBincount", ragged_bincount),
-  });
+  };
 }
 
 }  // namespace samebits::tf_plugin::rows

@@ -19,7 +19,7 @@ OpRow series(std::string_view name) {
 }  // namespace
 
 Table special_functions() {
-  return provisional({
+  return {
       elementwise<of_input<ops::special::log_gamma>>("Lgamma", kFloats),
       elementwise<of_input<ops::special::digamma>>("Digamma", kFloats),
       elementwise<of_input<ops::special::normal_quantile>>("Ndtri", kFloats),
@@ -42,7 +42,7 @@ Table special_functions() {
                with<scan, kAdd, ops::scan_by_doubling>,
                {{"T", kFloats}},
                {"axis"}}),
-  });
+  };
 }
 
 }  // namespace samebits::tf_plugin::rows

@@ -1,0 +1,92 @@
+// Steps that ops compose of many small calls of primitives, and that a back end may offer to do
+// directly. A shortcut gives the same bits as the composition, which remains its definition.
+//
+// A plan records only primitives, so an op that can be fused reaches these through
+// `Backend::as_one_step`.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/view.h"
+
+namespace samebits {
+
+// The radix of a stage of a Fourier transform is 4, or a prime up to this.
+inline constexpr int64_t kLargestRadix = 61;
+
+// One stage of ops/complex/transform.h. Its input is [element, position, done], and it makes a
+// small transform along the first of those axes, whose extent is `radix`. Its results are
+// [position, element, done]. The tables are in host memory.
+struct FourierStage {
+  int64_t radix;
+  int64_t positions;
+  int64_t done;
+  // For an odd radix of 2h + 1: [cosine or sine, result from 0 to h, input from 1 to h].
+  const void* matrix;
+  const void* twiddles;  // [part, result from 1 on, position]
+};
+
+// What is done with the results of a transform's last stage.
+struct FourierEnding {
+  enum class Kind : uint8_t {
+    kNothing,
+    kRotate,    // Each result is multiplied by its factor.
+    kUntangle,  // They become those of a real signal of twice the length, by `untangle`.
+  };
+
+  Kind kind = Kind::kNothing;
+  const void* factors = nullptr;  // [part, count], in host memory.
+  int64_t count = 0;
+};
+
+// A matrix with more rows than this is solved or factorised in two parts, with a matrix product
+// between them. Changing this number changes the results' bits.
+inline constexpr int64_t kLargestUnsplitMatrix = 16;
+
+enum class Triangle : uint8_t { kLowerWithUnitDiagonal, kLower, kUpper };
+
+// Where the bilinear samples of crops lie, in host memory. Images and crops are row-major.
+struct CropSamples {
+  int64_t count;
+  int64_t channels;
+  const int64_t* corners;  // [sample, corner]: a pixel's number, or -1 outside the image.
+  const float* fractions;  // [sample, down or to the right]
+};
+
+// The rows of the table that describes a grid of ops/quantisation.h, for each channel.
+enum class GridField : uint8_t { kStart, kEnd, kStep, kInverseStep, kZeroLevel, kIsUsed, kCount };
+
+// Each method names the composition that it replaces. Real views have a compute type, and matrices
+// are [batch, rows, columns]. A method that returns false has done nothing, because the views'
+// layout does not suit it.
+class Shortcuts {
+ public:
+  // `Transform::run_stages`. The views are [outer, inner, element, part].
+  virtual void transform(std::span<const FourierStage> stages, bool is_inverse,
+                         const FourierEnding& ending, const View& input, const View& output) = 0;
+  // The product of ops/complex/number.h, for row-major complex views of one shape.
+  virtual void multiply_complex(const View& a, const View& b, const View& output) = 0;
+  // `Crops::cut` and `Crops::image_gradient`, of float32 images.
+  virtual void cut_crops(const CropSamples& samples, const View& images, float outside,
+                         const View& output) = 0;
+  virtual void add_crop_gradients(const CropSamples& samples, const View& gradient,
+                                  const View& images) = 0;
+  // `ShiftedGrid::round`. The views are row-major, and the grid is [field, channel], with one
+  // channel or as many as the input's last axis has.
+  virtual void round_to_grid(const View& grid, bool divides, const View& input,
+                             const View& output) = 0;
+  // `Panel` of ops/lu.cc.
+  virtual bool factorise_panel(const View& columns, const View& order) = 0;
+  // `reorder_rows` of ops/lu.cc.
+  virtual bool reorder_rows(const View& order, const View& matrices) = 0;
+  // `substitute` of ops/triangular.cc.
+  virtual bool substitute(Triangle triangle, const View& matrix, const View& values) = 0;
+  // `factorise_rows` of ops/cholesky.cc.
+  virtual bool cholesky_rows(const View& rows, const View& roots) = 0;
+
+ protected:
+  ~Shortcuts() = default;
+};
+
+}  // namespace samebits
