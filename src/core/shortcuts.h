@@ -44,6 +44,8 @@ struct FourierEnding {
 // between them. Changing this number changes the results' bits.
 inline constexpr int64_t kLargestUnsplitMatrix = 16;
 
+inline constexpr int64_t kShortestSearchedRow = 32;
+
 enum class Triangle : uint8_t { kLowerWithUnitDiagonal, kLower, kUpper };
 
 // Where the bilinear samples of crops lie, in host memory. Images and crops are row-major.
@@ -54,12 +56,28 @@ struct CropSamples {
   const float* fractions;  // [sample, down or to the right]
 };
 
+// A sparse linear map along one axis, in host memory. Output i has the terms from starts[i] up to
+// starts[i + 1], none of whose weights is zero.
+struct WeightedTerms {
+  const int64_t* starts;
+  const int64_t* sources;
+  const float* weights;
+};
+
+// For each output along one axis of a bilinear resize, its two inputs and how far it is from the
+// first. The tables are in host memory.
+struct Interpolation {
+  const int64_t* lower;
+  const int64_t* upper;
+  const float* fractions;
+};
+
 // The rows of the table that describes a grid of ops/quantisation.h, for each channel.
 enum class GridField : uint8_t { kStart, kEnd, kStep, kInverseStep, kZeroLevel, kIsUsed, kCount };
 
-// Each method names the composition that it replaces. Real views have a compute type, and matrices
-// are [batch, rows, columns]. A method that returns false has done nothing, because the views'
-// layout does not suit it.
+// Each method names the composition that it replaces. Unless it says otherwise, real views have a
+// compute type, and matrices are [batch, rows, columns]. A method that returns false has done
+// nothing, because the views' layout does not suit it.
 class Shortcuts {
  public:
   // `Transform::run_stages`. The views are [outer, inner, element, part].
@@ -72,6 +90,14 @@ class Shortcuts {
                          const View& output) = 0;
   virtual void add_crop_gradients(const CropSamples& samples, const View& gradient,
                                   const View& images) = 0;
+  // `compose_axis` of ops/resampling.cc, for float32 sums and an input of any type.
+  virtual void resample(const WeightedTerms& terms, const View& input, const View& sums) = 0;
+  // `interpolate_images` of ops/resizing.cc, for images of any type.
+  virtual void resize_bilinear(const Interpolation& rows, const Interpolation& columns,
+                               const View& images, const View& output) = 0;
+  // `arg_extreme` along the rows of a row-major float32 matrix with at least kShortestSearchedRow
+  // columns. The output is a contiguous vector of integers.
+  virtual void find_extremes(bool is_maximum, const View& rows, const View& output) = 0;
   // `ShiftedGrid::round`. The views are row-major, and the grid is [field, channel], with one
   // channel or as many as the input's last axis has.
   virtual void round_to_grid(const View& grid, bool divides, const View& input,

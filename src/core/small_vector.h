@@ -28,6 +28,14 @@ class SmallVector {
     }
     return *this;
   }
+  SmallVector(SmallVector&& other) noexcept { take_from(other); }
+  SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this != &other) {
+      clear();
+      take_from(other);
+    }
+    return *this;
+  }
   ~SmallVector() {
     clear();
     release();
@@ -96,13 +104,35 @@ class SmallVector {
         return;
       }
     }
-    append(other);
+    if (other.size_ <= capacity_) {
+      std::uninitialized_copy(other.begin(), other.end(), data_);
+      size_ = other.size_;
+    } else {
+      append(other);
+    }
+  }
+
+  // This vector must be empty.
+  void take_from(SmallVector& other) noexcept {
+    if (other.capacity_ == kInline) {
+      if constexpr (std::is_trivially_copyable_v<T>) {
+        fill_from(other);
+      } else {
+        std::uninitialized_move(other.begin(), other.end(), data_);
+        size_ = other.size_;
+      }
+      return;
+    }
+    release();
+    data_ = std::exchange(other.data_, reinterpret_cast<T*>(other.storage_));
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, kInline);
   }
 
   [[gnu::noinline]] void grow(const T& value) {
     T* larger = std::allocator<T>().allocate(2 * static_cast<size_t>(capacity_));
     new (larger + size_) T(value);
-    std::uninitialized_copy(begin(), end(), larger);
+    std::uninitialized_move(begin(), end(), larger);
     std::destroy(begin(), end());
     release();
     data_ = larger;

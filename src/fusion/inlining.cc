@@ -78,6 +78,7 @@ class Inliner {
       if (takes_moves_) small_steps[i] = take_out_repeats(step, i);
     }
     std::vector<Step> steps;
+    steps.reserve(small_steps.size());
     for (size_t i = 0; i < small_steps.size(); ++i) {
       if (!small_steps[i].expressions.empty()) steps.push_back(std::move(small_steps[i]));
       steps.push_back(std::move(program_.steps[i]));
@@ -152,7 +153,7 @@ class Inliner {
         });
     if (index < step.fast_axes.size() && !suits_dot(other, step.fast_axes[index])) return;
     std::swap(step.expressions[index], other);
-    if (!fits(step, target_)) step.expressions[index] = other;
+    if (!fits(step, target_)) step.expressions[index] = std::move(other);
   }
 
   // If the step computes the same value all along some axes, turns it into a broadcast of a smaller

@@ -108,6 +108,7 @@ void Program::drop_unused() {
   for (size_t i = 0; i < buffers.size(); ++i) is_used[i] = buffers[i].kind == Buffer::Kind::kOutput;
   const auto keeps = [&](const View& view) { return static_cast<bool>(is_used[buffer_of(view)]); };
   std::vector<Step> kept;
+  kept.reserve(steps.size());
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     const auto accesses = accesses_of(*step);
     const auto matters = [&](const Access& access) { return access.writes && keeps(*access.view); };

@@ -1,11 +1,11 @@
-// The most recently used plans of one region or loop, kept by the signature of its inputs.
+// The plans of one region or loop, kept by the signature of its inputs.
 #pragma once
 
-#include <algorithm>
 #include <functional>
-#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <random>
 #include <string>
 #include <utility>
 
@@ -24,20 +24,21 @@ class PlanCache {
   // wait meanwhile, so a plan is made once. If `make` throws, nothing is kept.
   std::pair<Shared, bool> find_or_make(std::string signature, const std::function<Shared()>& make) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::find_if(plans_.begin(), plans_.end(),
-                                    [&](const auto& entry) { return entry.first == signature; });
-    if (found != plans_.end()) {
-      plans_.splice(plans_.begin(), plans_, found);
+    if (const auto found = plans_.find(signature); found != plans_.end())
       return {found->second, false};
-    }
-    plans_.emplace_front(std::move(signature), make());
-    if (plans_.size() > kMostPlans) plans_.pop_back();
-    return {plans_.front().second, true};
+    Shared plan = make();
+    // Dropping the least recently used plan would drop each one just before its turn, in a program
+    // that cycles through a few more shapes than there is room for. So any one is dropped.
+    if (plans_.size() == kMostPlans)
+      plans_.erase(std::next(plans_.begin(), static_cast<ptrdiff_t>(chance_() % kMostPlans)));
+    plans_.emplace(std::move(signature), plan);
+    return {std::move(plan), true};
   }
 
  private:
   std::mutex mutex_;
-  std::list<std::pair<std::string, Shared>> plans_;  // The most recently used first.
+  std::map<std::string, Shared> plans_;
+  std::minstd_rand chance_;
 };
 
 }  // namespace samebits::graph

@@ -3,7 +3,22 @@
 #include <bit>
 #include <limits>
 
+#include "ops/reductions.h"
+
 namespace samebits::ops {
+namespace {
+
+// The sort primitive puts keys in rising order, so the keys are inverted.
+void sort_falling(Backend& backend, const View& rows, const View& order) {
+  Expression falling(rows.shape);
+  const Value key = sort_key(falling.load(rows)) ^ -1;
+  const Array keys(backend, key.type, rows.shape);
+  falling.store(keys.view(), key);
+  backend.elementwise(falling);
+  backend.sort({keys.view(), order});
+}
+
+}  // namespace
 
 Value sort_key(Value x) {
   if (x.type == DType::kUint64) return bitcast(x, DType::kInt64) ^ INT64_MIN;
@@ -32,14 +47,12 @@ void top_k(Backend& backend, const View& input, const View& values, const View& 
   require_position_fits(input.shape.back() - 1, indices.dtype);
   const View rows = input.reshaped({input.count() / input.shape.back(), input.shape.back()});
   const Dims chosen = {rows.shape[0], values.shape.back()};
-  // The sort primitive puts keys in rising order, so the keys are inverted.
-  Expression falling(rows.shape);
-  const Value key = sort_key(falling.load(rows)) ^ -1;
-  const Array keys(backend, key.type, rows.shape);
-  falling.store(keys.view(), key);
-  backend.elementwise(falling);
   const Array order(backend, DType::kInt64, chosen);
-  backend.sort({keys.view(), order.view()});
+  if (chosen[1] == 1 && !backend.is_gpu()) {
+    arg_extreme(backend, Function::kMaximum, rows, 1, order.view());
+  } else {
+    sort_falling(backend, rows, order.view());
+  }
 
   const DType carrier = carrier_type(size_of(input.dtype));
   Expression e(chosen);
@@ -68,15 +81,16 @@ void in_top_k(Backend& backend, const View& predictions, const View& targets, in
       predictions, terms.index(DType::kInt64, {classes, 0}) + target_in(terms));
   const Value is_finite = unary<Function::kAbsolute>(x) < std::numeric_limits<float>::infinity();
   const int64_t allowed = std::min(k, classes);
-  // A prediction that is not finite counts as all the classes, which makes its row false.
-  terms.yield(
-      select(is_finite, cast(x > own, DType::kInt64), terms.parameter(DType::kInt64, classes)));
+  // A prediction that is not finite counts as all that are allowed, which makes its row false.
+  const int64_t penalty = std::max<int64_t>(allowed, 1);
+  const DType type = classes <= INT32_MAX / penalty ? DType::kInt32 : DType::kInt64;
+  terms.yield(select(is_finite, cast(x > own, type), terms.parameter(type, penalty)));
 
   Expression e(output.expanded(1).shape);
   const Value target = target_in(e);
   const Value is_class = (target >= 0) & (target < e.parameter(target.type, classes));
   e.store(output.expanded(1),
-          is_class & (e.result(DType::kInt64) < e.parameter(DType::kInt64, allowed)));
+          is_class & (e.result(type) < e.parameter(type, std::max<int64_t>(allowed, 0))));
   backend.reduce({Function::kAdd, {1}, terms, e});
 }
 

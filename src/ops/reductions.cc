@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/shortcuts.h"
 #include "core/storage.h"
 #include "core/value.h"
 #include "ops/elementwise.h"
@@ -116,7 +117,24 @@ void half_sum_of_squares(Backend& backend, const View& input, const View& output
 
 void arg_extreme(Backend& backend, Function function, const View& input, int axis,
                  const View& output) {
-  find_extreme(backend, function, sort_key, input, axis, output);
+  const int64_t extent = input.shape[axis];
+  const bool has_long_rows = input.dtype == DType::kFloat32 && extent >= kShortestSearchedRow &&
+                             input.strides[axis] == 1 && input.is_row_major() &&
+                             output.is_row_major() && output.count() > 0;
+  if (backend.is_gpu() || !has_long_rows) {
+    find_extreme(backend, function, sort_key, input, axis, output);
+    return;
+  }
+  require_position_fits(extent - 1, output.dtype);
+  backend.as_one_step({input.reshaped({output.count(), extent}), output.reshaped({output.count()})},
+                      [function](Backend& own, std::span<const View> views) {
+                        if (Shortcuts* shortcuts = own.shortcuts()) {
+                          shortcuts->find_extremes(function == Function::kMaximum, views[0],
+                                                   views[1]);
+                        } else {
+                          find_extreme(own, function, sort_key, views[0], 1, views[1].expanded(1));
+                        }
+                      });
 }
 
 void largest_magnitude_at(Backend& backend, const View& input, int axis, const View& output) {

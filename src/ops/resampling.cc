@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <list>
 
+#include "core/shortcuts.h"
 #include "core/value.h"
+#include "numerics/numerics.h"
 #include "ops/elementwise.h"
 #include "ops/widening.h"
 
@@ -15,7 +17,7 @@ namespace {
 constexpr int64_t kTermsPerPass = 4;
 
 // `input` and `sums` are [outer, positions, inner].
-void resample_axis(Backend& backend, const View& input, const Resampling& map, const View& sums) {
+void compose_axis(Backend& backend, const View& input, const Resampling& map, const View& sums) {
   fill(backend, sums, 0);
   if (input.count() == 0 || sums.count() == 0) return;
   const int64_t inner = sums.shape[2];
@@ -50,6 +52,41 @@ void resample_axis(Backend& backend, const View& input, const Resampling& map, c
     e.store(sums, sum);
     backend.elementwise(e);
   }
+}
+
+// The terms of a map that count, as flat lists.
+struct ListedTerms {
+  explicit ListedTerms(const Resampling& map) {
+    for (const auto& terms : map.outputs) {
+      for (const Resampling::Term& term : terms) {
+        if (numerics::equal(term.weight, 0.0F)) continue;
+        sources.push_back(term.source);
+        weights.push_back(term.weight);
+      }
+      starts.push_back(std::ssize(sources));
+    }
+  }
+
+  std::vector<int64_t> starts = {0};
+  std::vector<int64_t> sources;
+  std::vector<float> weights;
+};
+
+void resample_axis(Backend& backend, const View& input, const Resampling& map, const View& sums) {
+  if (backend.is_gpu() || sums.dtype != DType::kFloat32 || input.count() == 0 ||
+      sums.count() == 0) {
+    compose_axis(backend, input, map, sums);
+    return;
+  }
+  backend.as_one_step(
+      {input, sums}, [map, listed = ListedTerms(map)](Backend& own, std::span<const View> views) {
+        if (Shortcuts* shortcuts = own.shortcuts()) {
+          shortcuts->resample({listed.starts.data(), listed.sources.data(), listed.weights.data()},
+                              views[0], views[1]);
+        } else {
+          compose_axis(own, views[0], map, views[1]);
+        }
+      });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <numbers>
 
+#include "core/shortcuts.h"
 #include "core/value.h"
 #include "numerics/numerics.h"
 #include "ops/rearranging.h"
@@ -74,7 +75,25 @@ void normalise(std::vector<Resampling::Term>& terms) {
   for (auto& term : terms) term.weight *= 1 / total;
 }
 
-// A `Between` for each output position along one axis, as tables in the back end's memory.
+// A `Between` for each output position along one axis, as tables in host memory.
+struct Betweens {
+  explicit Betweens(const Resize& resize) {
+    for (int64_t x = 0; x < resize.output; ++x) {
+      const Between between(resize, x);
+      lower.push_back(between.lower);
+      upper.push_back(between.upper);
+      fractions.push_back(between.fraction);
+    }
+  }
+
+  Interpolation view() const { return {lower.data(), upper.data(), fractions.data()}; }
+
+  std::vector<int64_t> lower;
+  std::vector<int64_t> upper;
+  std::vector<float> fractions;
+};
+
+// The same in the back end's memory, as offsets.
 class Neighbours {
  public:
   Neighbours(Backend& backend, const Resize& resize, int64_t stride, const Dims& shape)
@@ -107,6 +126,21 @@ class Neighbours {
   const Array upper_;
   const Array fraction_;
 };
+
+void interpolate_images(Backend& backend, const View& images, const Resize& down,
+                        const Resize& across, const View& output) {
+  // If there are few channels, the columns' tables are repeated for each, so that a CPU can read
+  // them in whole SIMD vectors.
+  const int64_t channels = images.shape[3];
+  const Neighbours rows(backend, down, images.strides[1], {down.output, 1, 1});
+  const Neighbours columns(backend, across, channels,
+                           {across.output, channels < 16 ? channels : 1});
+  Expression e(output.shape);
+  const auto pixel = [&](Value offset) { return cast(e.lookup(images, offset), DType::kFloat32); };
+  const auto line = [&](Value offset) { return columns.interpolate(e, offset, pixel); };
+  e.store(output, rows.interpolate(e, e.index(DType::kInt64, {images.strides[0], 0, 0, 1}), line));
+  backend.elementwise(e);
+}
 
 std::vector<int64_t> nearest_positions(const Resize& resize) {
   std::vector<int64_t> positions;
@@ -242,17 +276,14 @@ void resize_bilinear(Backend& backend, const View& images, const Resize& down, c
     backend.elementwise(e);
     return;
   }
-  // If there are few channels, the columns' tables are repeated for each, so that a CPU can read
-  // them in whole SIMD vectors.
-  const int64_t channels = images.shape[3];
-  const Neighbours rows(backend, down, images.strides[1], {down.output, 1, 1});
-  const Neighbours columns(backend, across, channels,
-                           {across.output, channels < 16 ? channels : 1});
-  Expression e(output.shape);
-  const auto pixel = [&](Value offset) { return cast(e.lookup(images, offset), DType::kFloat32); };
-  const auto line = [&](Value offset) { return columns.interpolate(e, offset, pixel); };
-  e.store(output, rows.interpolate(e, e.index(DType::kInt64, {images.strides[0], 0, 0, 1}), line));
-  backend.elementwise(e);
+  backend.as_one_step({images, output}, [down, across](Backend& own, std::span<const View> views) {
+    if (Shortcuts* shortcuts = own.shortcuts()) {
+      shortcuts->resize_bilinear(Betweens(down).view(), Betweens(across).view(), views[0],
+                                 views[1]);
+    } else {
+      interpolate_images(own, views[0], down, across, views[1]);
+    }
+  });
 }
 
 }  // namespace samebits::ops

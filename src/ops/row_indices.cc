@@ -4,6 +4,20 @@
 #include "ops/updates.h"
 
 namespace samebits::ops {
+namespace {
+
+void look_up_rows(Backend& backend, const View& table, const View& rows, const View& output) {
+  if (output.count() == 0) return;
+  const DType carrier = carrier_type(size_of(table.dtype));
+  Expression e({rows.count(), output.count() / rows.count()});
+  const Value row = e.load(rows.expanded(1));
+  const Value offset = row * e.parameter(row.type, e.shape()[1]) + e.coordinate(row.type, 1);
+  const Value element = e.lookup_clamped(table.as(carrier), offset);
+  e.store(output.as(carrier).reshaped(e.shape()), select(row >= 0, element, like(element, 0)));
+  backend.elementwise(e);
+}
+
+}  // namespace
 
 Dims picked_shape(const Dims& whole, const Dims& indices) {
   require(!indices.empty() && indices.back() <= whole.size(), "indices of shape ", indices,
@@ -61,15 +75,7 @@ void RowIndices::skip_all_if_faulted() const {
 }
 
 void RowIndices::gather(const View& table, const View& output) const {
-  if (output.count() == 0) return;
-  const DType carrier = carrier_type(size_of(table.dtype));
-  const int64_t count = rows_.view().count();
-  Expression e({count, output.count() / count});
-  const Value row = e.load(rows_.view().expanded(1));
-  const Value offset = row * e.parameter(row.type, e.shape()[1]) + e.coordinate(row.type, 1);
-  const Value element = e.lookup_clamped(table.as(carrier), offset);
-  e.store(output.as(carrier).reshaped(e.shape()), select(row >= 0, element, like(element, 0)));
-  backend_.elementwise(e);
+  look_up_rows(backend_, table, rows_.view(), output);
 }
 
 void RowIndices::scatter(std::optional<Function> function, const View& updates,
@@ -78,6 +84,34 @@ void RowIndices::scatter(std::optional<Function> function, const View& updates,
   const Dims shape = {rows_.view().count(), target.count() / row_count_};
   backend_.scatter({function, target.reshaped({row_count_, shape[1]}), rows_.view(),
                     updates.rank() == 0 ? updates.broadcast_to(shape) : updates.reshaped(shape)});
+}
+
+void add_picked_rows(Backend& backend, const View& table, const View& sources,
+                     const std::optional<View>& weights, const View& targets, const View& sums) {
+  const int64_t width = sums.shape[1];
+  if (sources.count() == 0 || sums.count() == 0) return;
+  const int64_t elements = backend.is_gpu() ? 1 << 24 : 1 << 15;
+  const int64_t together = std::clamp<int64_t>(elements / width, 1, sources.count());
+  const Array memory(backend, sums.dtype, {together, width});
+  for (int64_t first = 0; first < sources.count(); first += together) {
+    const int64_t count = std::min(together, sources.count() - first);
+    const View terms = memory.view().sliced(0, 0, count);
+    const View picked = sources.sliced(0, first, count);
+    if (backend.is_gpu()) {
+      look_up_rows(backend, table, picked, terms);
+    } else {
+      backend.gather({table.reshaped({1, 1, table.shape[0], width}), picked.reshaped({1, count}),
+                      terms.reshaped({1, 1, count, width}),
+                      [](int64_t, int64_t) { return "a checked row is out of range"; }});
+    }
+    if (weights) {
+      Expression e(terms.shape);
+      const Value weight = e.load(weights->sliced(0, first, count).expanded(1));
+      e.store(terms, weight * e.load(terms));
+      backend.elementwise(e);
+    }
+    backend.scatter({Function::kAdd, sums, targets.sliced(0, first, count), terms});
+  }
 }
 
 }  // namespace samebits::ops

@@ -37,10 +37,20 @@ class RowIndices {
   // one from these indices. Call this before scattering into a variable; see ops/updates.h.
   void skip_all_if_faulted() const;
 
+  // For each index, the number of its row, or -1 if it is skipped.
+  const View& rows() const { return rows_.view(); }
+
  private:
   Backend& backend_;
   const int64_t row_count_;  // Of the tensor that is indexed.
-  const Array rows_;         // The row number for each index, or -1 if the index is skipped.
+  const Array rows_;
 };
+
+// Adds row sources[i] of `table`, times weights[i] if there are weights, to row targets[i] of
+// `sums`, for each i in turn. The row numbers are as `RowIndices::rows` gives them, and only a GPU
+// may have skipped ones. The matrices are row-major and have a compute type. Only a few rows are
+// held at a time.
+void add_picked_rows(Backend& backend, const View& table, const View& sources,
+                     const std::optional<View>& weights, const View& targets, const View& sums);
 
 }  // namespace samebits::ops

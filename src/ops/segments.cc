@@ -48,10 +48,15 @@ class Segments {
   // A segment without rows gives `empty`.
   void reduce(Function function, Scaling scaling, const View& data, Scalar empty,
               const View& output) const;
+  // Sums the rows of `data` that `picks` names, as if they were the data.
+  void sum_picked(Scaling scaling, const View& data, const RowIndices& picks,
+                  const View& output) const;
   // Gives each row the gradient of its segment, scaled. `output` must have a compute type.
   void spread(Scaling scaling, const View& gradient, const View& output) const;
 
  private:
+  void finish(const View& totals, Scaling scaling, Scalar empty, const View& output) const;
+
   Backend& backend_;
   const Array ids_;
   const Array sizes_;
@@ -69,10 +74,23 @@ void Segments::reduce(Function function, Scaling scaling, const View& data, Scal
   const Array totals(backend_, type, as_rows(output).shape);
   fill(backend_, totals.view(), identity_of(function, type));
   backend_.scatter({function, totals.view(), ids_.view(), rows.view()});
-  Expression e(totals.view().shape);
+  finish(totals.view(), scaling, empty, output);
+}
+
+void Segments::sum_picked(Scaling scaling, const View& data, const RowIndices& picks,
+                          const View& output) const {
+  const WidenedView table(backend_, as_rows(data));
+  const Array totals(backend_, table.view().dtype, as_rows(output).shape);
+  fill(backend_, totals.view(), 0);
+  add_picked_rows(backend_, table.view(), picks.rows(), std::nullopt, ids_.view(), totals.view());
+  finish(totals.view(), scaling, 0, output);
+}
+
+void Segments::finish(const View& totals, Scaling scaling, Scalar empty, const View& output) const {
+  Expression e(totals.shape);
   const Value size = e.load(sizes_.view().expanded(1));
-  e.store(as_rows(output), select(size > 0, scaled(e.load(totals.view()), size, scaling),
-                                  e.parameter_scalar(type, empty)));
+  e.store(as_rows(output), select(size > 0, scaled(e.load(totals), size, scaling),
+                                  e.parameter_scalar(totals.dtype, empty)));
   backend_.elementwise(e);
 }
 
@@ -147,6 +165,22 @@ void reduce_segments(Backend& backend, Function function, Scaling scaling, const
   Segments(backend, ids, count).reduce(function, scaling, data, empty, output);
 }
 
+void sum_picked_segments(Backend& backend, Scaling scaling, const View& data,
+                         const RowIndices& picks, std::span<const int64_t> ids,
+                         const View& output) {
+  const int64_t count = output.shape[0];
+  if (output.count() == 0 && count > 0) return;
+  const Segments segments(backend, ids, count);
+  // Widening a table of 16-bit rows could cost more than gathering the few that are picked.
+  if (data.dtype == compute_type(data.dtype) || data.shape[0] <= std::ssize(ids)) {
+    segments.sum_picked(scaling, data, picks, output);
+    return;
+  }
+  const Array rows(backend, data.dtype, with_rows(data.shape, std::ssize(ids)));
+  picks.gather(data, rows.view());
+  segments.reduce(Function::kAdd, scaling, rows.view(), 0, output);
+}
+
 void sparse_segments_gradient(Backend& backend, Scaling scaling, const View& gradient,
                               std::span<const int64_t> indices, std::span<const int64_t> ids,
                               const View& output) {
@@ -186,14 +220,19 @@ void sparse_matmul(Backend& backend, std::string_view op, const View& rows, cons
     const WidenedView list(backend, indices);
     return RowIndices(backend, op, list.view().expanded(1), {extent}, BadIndex::kRaises);
   };
-  const Array terms(backend, compute_type(dense.dtype), {values.count(), dense.shape[1]});
-  rows_at(columns, dense.shape[0]).gather(WidenedView(backend, dense).view(), terms.view());
-  Expression e(terms.view().shape);
-  e.store(terms.view(), e.load(values.expanded(1)) * e.load(terms.view()));
-  backend.elementwise(e);
-  const Array sums(backend, terms.view().dtype, output.shape);
-  reduce_unsorted(backend, Function::kAdd, rows_at(rows, output.shape[0]), terms.view(),
-                  sums.view());
+  const RowIndices sources = rows_at(columns, dense.shape[0]);
+  const RowIndices targets = rows_at(rows, output.shape[0]);
+  const WidenedView table(backend, dense);
+  const Array sums(backend, table.view().dtype, output.shape);
+  if (values.count() == 0 || dense.count() == 0) {
+    fill(backend, sums.view(), 0);
+  } else {
+    backend.as_one_step({table.view(), sources.rows(), values, targets.rows(), sums.view()},
+                        [](Backend& own, std::span<const View> views) {
+                          fill(own, views[4], 0);
+                          add_picked_rows(own, views[0], views[1], views[2], views[3], views[4]);
+                        });
+  }
   convert_storage(backend, sums.view(), output);
 }
 

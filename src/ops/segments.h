@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/backend.h"
+#include "ops/row_indices.h"
 
 namespace samebits::ops {
 
@@ -31,6 +31,10 @@ int64_t sorted_segment_count(std::span<const int64_t> ids);
 // segment without rows gets 1 in a product, and otherwise 0.
 void reduce_segments(Backend& backend, Function function, Scaling scaling, const View& data,
                      std::span<const int64_t> ids, const View& output);
+
+// A sparse segment sum: as `reduce_segments`, for the rows of `data` that `picks` names.
+void sum_picked_segments(Backend& backend, Scaling scaling, const View& data,
+                         const RowIndices& picks, std::span<const int64_t> ids, const View& output);
 
 // The gradient of a sparse segment sum, which adds row indices[i] of its data to segment ids[i].
 // `gradient` has a row for each segment, and `output` a row for each row of the data.

@@ -47,6 +47,10 @@ class CpuBackend final : public HostBackend, private Shortcuts {
                  const View& output) override;
   void add_crop_gradients(const CropSamples& samples, const View& gradient,
                           const View& images) override;
+  void resample(const WeightedTerms& terms, const View& input, const View& sums) override;
+  void resize_bilinear(const Interpolation& rows, const Interpolation& columns, const View& images,
+                       const View& output) override;
+  void find_extremes(bool is_maximum, const View& rows, const View& output) override;
   void round_to_grid(const View& grid, bool divides, const View& input,
                      const View& output) override;
   bool factorise_panel(const View& columns, const View& order) override;

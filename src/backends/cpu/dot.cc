@@ -26,13 +26,19 @@ constexpr int64_t kPackingCost = 6;
 // elements.
 constexpr int64_t kMostSpanResults = int64_t{1} << 21;
 
+// Whether the input reads one view of plain matrices, which is contiguous along their first axis.
+bool is_transposed_matrix(const Expression& input, const Dot::Groups& groups) {
+  return input.views().size() == 1 && groups[1].size() == 1 && groups[2].size() == 1 &&
+         input.views()[0].strides[groups[1][0]] == 1 && input.shape()[groups[1][0]] > 1;
+}
+
 // One input of a dot as a plain view in its compute type. An input that is more than a load is
 // first computed into an array.
 class Operand {
  public:
   Operand(Backend& backend, const Expression& expression, const Dot::Groups& groups,
           bool transposes)
-      : view_(plain(backend, expression)),
+      : view_(plain(backend, expression, groups)),
         batches(view_, groups[0]),
         rows(view_, groups[transposes ? 2 : 1]),
         columns(view_, groups[transposes ? 1 : 2]) {}
@@ -40,14 +46,20 @@ class Operand {
   const void* matrix(int64_t batch) const { return view_.address(batches.offset(batch)); }
 
  private:
-  const View& plain(Backend& backend, const Expression& expression) {
+  const View& plain(Backend& backend, const Expression& expression, const Dot::Groups& groups) {
     if (const View* view = expression.plain_view()) return *view;
-    array_.emplace(backend, expression.yielded_type(), expression.shape());
-    backend.elementwise(expression.with_yield_to(array_->view()));
-    return array_->view();
+    // The array takes the layout of the memory that is read, so that a transposed matrix is read in
+    // order too.
+    Dims order = axis_range(0, expression.shape().size());
+    if (is_transposed_matrix(expression, groups)) std::swap(order.back(), order[order.size() - 2]);
+    const Expression ordered = expression.permuted(order);
+    const View& stored = array_.emplace(backend, expression.yielded_type(), ordered.shape()).view();
+    backend.elementwise(ordered.with_yield_to(stored));
+    return computed_ = stored.permuted(order);
   }
 
   std::optional<Array> array_;
+  View computed_;
   const View& view_;
 
  public:
@@ -319,6 +331,85 @@ Expression with_first_row_axis_last(const Dot& dot, const Expression& expression
   return expression.permuted(order);
 }
 
+void run_plainly(CpuBackend& backend, const Dot& dot) {
+  const DotPlan plan(backend, dot);
+  if (plan.interleaved() == 1) {
+    plan.run(dot.output);
+    return;
+  }
+  Dims order = remove_axes(axis_range(0, dot.output.shape().size()), {dot.batch_rank() - 1});
+  order.push_back(dot.batch_rank() - 1);
+  plan.run(dot.output.permuted(order));
+}
+
+// A few rows times a large matrix that must be widened first, as when a 16-bit model decodes. Each
+// task widens only a strip of the matrix, and uses it while it is in the cache. Returns false if
+// the dot is of another kind.
+bool multiply_in_strips(CpuBackend& backend, const Dot& dot) {
+  constexpr int64_t kFewRows = 32;
+  constexpr int64_t kStripElements = int64_t{1} << 16;
+  const int64_t terms = element_count(dot.batch_shape()) * element_count(dot.depth_shape());
+  const int64_t columns = element_count(dot.column_shape());
+  const bool is_transposed = is_transposed_matrix(dot.right, dot.right_groups());
+  const int64_t width = round_up(divide_up(kStripElements, terms), is_transposed ? 16 : 128);
+  if (dot.right.plain_view() != nullptr || dot.column_rank != 1 ||
+      columns <= width * backend.thread_count() || element_count(dot.row_shape()) > kFewRows ||
+      dot.runs_along_batch())
+    return false;
+  const Array left(backend, dot.left.yielded_type(), dot.left.shape());
+  backend.elementwise(dot.left.with_yield_to(left.view()));
+  const Expression rows = Expression::reading(left.view());
+  backend.split(columns, width, [&](int64_t first, int64_t last) {
+    CallingThread alone;
+    CpuBackend own(backend.kernels(), alone);
+    for (; first < last; first += width) {
+      const auto strip = [&](const Expression& e) {
+        return e.sliced(e.shape().size() - 1, first, std::min(width, last - first));
+      };
+      run_plainly(own,
+                  {rows, strip(dot.right), strip(dot.output), dot.row_rank, dot.depth_rank, 1});
+    }
+  });
+  return true;
+}
+
+// Many tiny products, which would each pay for packing. A group of them is copied to lie side by
+// side, so that each has a lane. Returns false if the dot is of another kind.
+bool multiply_side_by_side(CpuBackend& backend, const Dot& dot) {
+  constexpr int64_t kTinyWork = 64;
+  constexpr int64_t kGroup = 128;
+  const View* left = dot.left.plain_view();
+  const View* right = dot.right.plain_view();
+  const int64_t batches = element_count(dot.batch_shape());
+  const int64_t outputs = element_count(dot.output.shape()) / batches;
+  const int64_t work = outputs * element_count(dot.depth_shape());
+  if (left == nullptr || right == nullptr || dot.batch_rank() != 1 || batches < kGroup / 4 ||
+      work > (outputs == 1 ? kDotBlock : kTinyWork) || dot.runs_along_batch())
+    return false;
+  backend.split(batches, round_up(divide_up(kThreadGrain, 8 * work), kGroup),
+                [&](int64_t first, int64_t last) {
+                  CallingThread alone;
+                  CpuBackend own(backend.kernels(), alone);
+                  const auto room_for = [&](const View& view) {
+                    return Array(own, view.dtype,
+                                 view.sliced(0, 0, kGroup).moved(0, view.rank() - 1).shape);
+                  };
+                  const std::array<Array, 2> memory = {room_for(*left), room_for(*right)};
+                  for (; first < last; first += kGroup) {
+                    const int64_t count = std::min(kGroup, last - first);
+                    const auto turned = [&](const View& view, const Array& room) {
+                      const View copy = room.view().moved(view.rank() - 1, 0).sliced(0, 0, count);
+                      own.copy(view.sliced(0, first, count), copy);
+                      return Expression::reading(copy);
+                    };
+                    run_plainly(own, {turned(*left, memory[0]), turned(*right, memory[1]),
+                                      dot.output.sliced(0, first, count), dot.row_rank,
+                                      dot.depth_rank, dot.column_rank});
+                  }
+                });
+  return true;
+}
+
 }  // namespace
 
 void CpuBackend::dot(const Dot& dot) {
@@ -348,14 +439,8 @@ void CpuBackend::dot(const Dot& dot) {
         .run(output);
     return;
   }
-  const DotPlan plan(*this, dot);
-  if (plan.interleaved() == 1) {
-    plan.run(dot.output);
-    return;
-  }
-  Dims order = remove_axes(axis_range(0, shape.size()), {dot.batch_rank() - 1});
-  order.push_back(dot.batch_rank() - 1);
-  plan.run(dot.output.permuted(order));
+  if (!multiply_in_strips(*this, dot) && !multiply_side_by_side(*this, dot))
+    run_plainly(*this, dot);
 }
 
 }  // namespace samebits::cpu

@@ -170,6 +170,16 @@ struct CropKernels {
                         float* images);
 };
 
+// Each makes `channels` channels of `pixels` pixels from those of a line. A stride is the distance
+// from one pixel to the next.
+struct ResizeKernels {
+  void (*resample)(const WeightedTerms& terms, int64_t pixels, int64_t channels, const float* line,
+                   int64_t stride, float* output, int64_t output_stride);
+  // The line must have room for a vector beyond its end. So must an output of several pixels.
+  void (*interpolate)(const Interpolation& between, int64_t pixels, const float* line,
+                      int64_t stride, int64_t channels, float* output);
+};
+
 // A matrix in the compute type. Strides are in elements.
 struct MatrixAt {
   void* first;
@@ -208,6 +218,9 @@ struct Kernels {
   // Multiplies `count` complex numbers whose parts have that type.
   void (*multiply_complex)(DType type, const void* a, const void* b, void* out, int64_t count);
   CropKernels crops;
+  ResizeKernels resize;
+  // The first position of the largest or the smallest of `count` values, in the order of a sort.
+  int64_t (*find_extreme)(bool is_maximum, const float* values, int64_t count);
   // Fake quantisation of `count` values. The grid has one channel, or one for each of the values.
   void (*round_to_grid)(const float* grid, int64_t channels, bool divides, const float* input,
                         float* output, int64_t count);

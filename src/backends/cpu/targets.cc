@@ -55,6 +55,8 @@ using numerics::kSumLanes;
 #include "backends/cpu/fourier-inl.h"
 #include "backends/cpu/elimination-inl.h"
 #include "backends/cpu/crops-inl.h"
+#include "backends/cpu/resizing-inl.h"
+#include "backends/cpu/extremes-inl.h"
 #include "backends/cpu/quantisation-inl.h"
 // clang-format on
 
@@ -72,6 +74,8 @@ constexpr Kernels kKernels = {
     elimination_kernels,
     multiply_complex,
     {cut_crops, add_crop_gradients},
+    {resample_line, interpolate_line},
+    find_extreme,
     round_to_grid,
     copy_any_matrix,
     draw,

@@ -68,6 +68,27 @@ void check_products(std::initializer_list<Product> products,
   }
 }
 
+TEST(DotShapes, ManyTinyProducts) {
+  check_products({{130, 1, 16, 1}, {300, 4, 4, 1}, {40, 3, 3, 3, true, true}}, store_fused_layer);
+}
+
+TEST(DotShapes, AFewRowsTimesAWideMatrixOfSixteenBits) {
+  for (const bool is_transposed : {false, true}) {
+    expect_reference_bits(1, [&](Case& c) {
+      const int64_t depth = config().small ? 9 : 520;
+      const DType type = is_transposed ? DType::kBfloat16 : DType::kFloat16;
+      const auto matrix = [&](const Dims& shape) {
+        return c.dense(type, shape, c.moderate(type, element_count(shape)));
+      };
+      const View rows = matrix({is_transposed ? 1 : 2, depth});
+      const View wide = is_transposed ? matrix({500, depth}).transposed() : matrix({depth, 500});
+      Expression output({rows.shape[0], 500});
+      store_fused_layer(c, output);
+      c.backend().dot({Expression::reading(rows), Expression::reading(wide), output});
+    });
+  }
+}
+
 TEST(DotShapes, FewRows) {
   check_products({{1, 1, 70, 131},
                   {1, 1, 600, 70},

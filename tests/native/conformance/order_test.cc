@@ -96,6 +96,13 @@ TEST(Scan, ManyLinesOfFewColumnsOrFewOfMany) {
   });
 }
 
+TEST(Scan, ManyChunksOfOneColumn) {
+  expect_reference_bits(1, [](Case& c) {
+    for (const Dims& shape : {Dims{2, 250, 1}, {5, 70, 1}})
+      c.backend().scan({kAdd, in_place(c, DType::kFloat32, shape), 7});
+  });
+}
+
 TEST(Scan, CountsAroundTheChunk) {
   expect_reference_bits(config().cases, [](Case& c) {
     const DType dtype = compute_type(

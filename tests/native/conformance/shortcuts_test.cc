@@ -9,6 +9,8 @@
 #include "ops/crops.h"
 #include "ops/lu.h"
 #include "ops/quantisation.h"
+#include "ops/reductions.h"
+#include "ops/resizing.h"
 #include "ops/triangular.h"
 
 namespace samebits::conformance {
@@ -155,6 +157,39 @@ TEST(Shortcuts, CropsAndTheirGradient) {
     crops.cut(pixels, 2.5F, c.dense_output(kType, crops.shape()));
     const View gradient = hard_tensor(c, kType, crops.shape());
     crops.image_gradient(gradient, c.dense_output(kType, images));
+  });
+}
+
+TEST(Shortcuts, Resizing) {
+  expect_shortcut_bits([](Case& c) {
+    const DType type = c.any_dtype();
+    const int64_t channels = c.one_in(3) ? c.between(1, 45) : c.between(1, 4);
+    const Dims from = {c.between(1, 2), c.between(1, 9), c.between(1, 12), channels};
+    const Dims to = {from[0], c.between(1, 9), c.between(1, 12), channels};
+    const View images = type == DType::kFloat32
+                            ? hard_tensor(c, type, from)
+                            : c.dense(type, from, c.anything(type, element_count(from)));
+    const ops::Resize down{from[1], to[1], c.one_in(2), false};
+    const ops::Resize across{from[2], to[2], false, c.one_in(2)};
+    c.note(type, from, to);
+    ops::resize_bilinear(c.backend(), images, down, across, c.dense_output(DType::kFloat32, to));
+    ops::resample(c.backend(), images, 1, {ops::cubic_weights(down), ops::area_weights(across)},
+                  c.dense_output(DType::kFloat32, to));
+  });
+}
+
+TEST(Shortcuts, PositionsOfExtremes) {
+  expect_shortcut_bits([](Case& c) {
+    const Dims shape = {c.between(1, 3), c.between(kShortestSearchedRow, c.one_in(2) ? 70 : 1100)};
+    // A few values, repeated at random, give ties of every kind.
+    const Bits few = c.anything(DType::kFloat32, c.between(1, c.one_in(2) ? 4 : 500));
+    Bits values(element_count(shape));
+    for (uint64_t& value : values) value = c.pick(few);
+    const View rows = c.dense(DType::kFloat32, shape, values);
+    ops::arg_extreme(c.backend(), Function::kMaximum, rows, 1,
+                     c.dense_output(DType::kInt64, {shape[0], 1}));
+    ops::arg_extreme(c.backend(), Function::kMinimum, rows, 1,
+                     c.dense_output(DType::kInt32, {shape[0], 1}));
   });
 }
 

@@ -67,16 +67,24 @@ TEST_F(RunningARegion, FusesItsOpsIntoOneStep) {
   EXPECT_EQ(values_of(run->outputs[0]), (Floats{2, 6, 12}));
 }
 
-TEST_F(RunningARegion, KeepsThePlansOfTheMostRecentShapes) {
+TEST_F(RunningARegion, KeepsALimitedNumberOfPlansAndMostOfThoseOfALongerCycle) {
   RegionRunner runner(polynomial(), backend_);
   const auto makes_plan = [&](size_t length) {
     return run_with(0, vector(Floats(length, 1)))->of(runner).made_plan;
   };
   for (size_t length = 1; length <= kMostPlans; ++length) EXPECT_TRUE(makes_plan(length));
-  EXPECT_FALSE(makes_plan(1));
-  EXPECT_TRUE(makes_plan(kMostPlans + 1));
-  EXPECT_FALSE(makes_plan(1));
-  EXPECT_TRUE(makes_plan(2));
+  const auto plans_in_cycle = [&](size_t lengths) {
+    size_t made = 0;
+    for (size_t length = 1; length <= lengths; ++length) made += makes_plan(length) ? 1 : 0;
+    return made;
+  };
+  EXPECT_EQ(plans_in_cycle(kMostPlans), 0U);
+  constexpr size_t kExcess = 6;
+  for (int cycle = 0; cycle < 3; ++cycle) {
+    const size_t made = plans_in_cycle(kMostPlans + kExcess);
+    EXPECT_GE(made, kExcess);
+    EXPECT_LE(made, 4 * kExcess);
+  }
 }
 
 TEST_F(RunningARegion, MakesAPlanForEachValueOfAHostInput) {

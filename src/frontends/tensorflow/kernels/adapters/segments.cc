@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "frontends/tensorflow/kernels/adapters/adapters.h"
-#include "ops/gather.h"
 
 namespace samebits::tf_plugin {
 namespace {
@@ -17,15 +16,12 @@ std::vector<int64_t> ids_of(const Call& call, int index, int64_t rows) {
   return call.integer_list(index);
 }
 
-// The ids are input `index`. The number of segments is the next input, if the op has one.
-void reduce_sorted(Call& call, Function function, ops::Scaling scaling, const View& data,
-                   int index) {
-  require(data.rank() >= 1, "the data must have at least one dimension");
-  const std::vector<int64_t> ids = ids_of(call, index, data.shape[0]);
+// Makes the output for sorted ids, which are input `index`. The number of segments is the next
+// input, if the op has one.
+View output_for(Call& call, const std::vector<int64_t>& ids, int index) {
   int64_t count = ops::sorted_segment_count(ids);
   if (call.input_count() > index + 1) count = call.integer_scalar(index + 1, "num_segments");
-  ops::reduce_segments(call.backend(), function, scaling, data, ids,
-                       call.output(0, ops::with_rows(data.shape, count)));
+  return call.output(0, ops::with_rows(call.input(0).shape, count));
 }
 
 }  // namespace
@@ -42,8 +38,12 @@ Kernel unsorted_segments(const Attributes& /*attributes*/, Function function) {
 }
 
 Kernel sorted_segments(const Attributes& /*attributes*/, Function function, ops::Scaling scaling) {
-  return
-      [function, scaling](Call& call) { reduce_sorted(call, function, scaling, call.input(0), 1); };
+  return [function, scaling](Call& call) {
+    const View data = call.input(0);
+    require(data.rank() >= 1, "the data must have at least one dimension");
+    const std::vector<int64_t> ids = ids_of(call, 1, data.shape[0]);
+    ops::reduce_segments(call.backend(), function, scaling, data, ids, output_for(call, ids, 1));
+  };
 }
 
 // A sparse segment op gathers the rows that input 1 names, and then sums them by segment.
@@ -51,11 +51,12 @@ Kernel sparse_segments(const Attributes& /*attributes*/, ops::Scaling scaling) {
   return [scaling](Call& call) {
     const View data = call.input(0);
     const View indices = call.input(1);
-    const Array rows(call.backend(), data.dtype, ops::with_rows(data.shape, indices.count()));
+    require(data.rank() >= 1, "the data must have at least one dimension");
     require(indices.rank() == 1, "indices should be a vector, not shape ", indices.shape);
-    ops::gather_nd(call.backend(), call.op(), data, indices.expanded(1), ops::BadIndex::kRaises,
-                   rows.view());
-    reduce_sorted(call, Function::kAdd, scaling, rows.view(), 2);
+    const ops::RowIndices picks(call.backend(), call.op(), indices.expanded(1), {data.shape[0]},
+                                ops::BadIndex::kRaises);
+    const std::vector<int64_t> ids = ids_of(call, 2, indices.count());
+    ops::sum_picked_segments(call.backend(), scaling, data, picks, ids, output_for(call, ids, 2));
   };
 }
 
