@@ -11,16 +11,21 @@
 namespace samebits::tf_plugin {
 namespace {
 
-// A vocabulary file has a line for each class, whose last comma-separated field is its count.
+// A vocabulary file has a line for each class, whose last comma-separated field is its count. Empty
+// lines are passed over.
 std::vector<float> counts_in(const std::string& vocabulary) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::vector<float> counts;
-  std::istringstream lines(vocabulary);
-  for (std::string line; std::getline(lines, line);) {
+  std::istringstream lines(
+      vocabulary.substr(vocabulary.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  int64_t number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
     std::istringstream field(line.substr(line.rfind(',') + 1));
     field.imbue(std::locale::classic());
     std::string rest;
     require(field >> counts.emplace_back() && !(field >> rest), "Wrong vocabulary format at line ",
-            counts.size(), ": ", line);
+            number, ": ", line);
   }
   return counts;
 }
