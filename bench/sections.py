@@ -17,6 +17,7 @@ from figures import Figure, Pairs, Target, alternate, geometric_mean, lowest
 
 # For each workload, the steps in one timed burst, which lasts about half a second.
 WORKLOAD_STEPS = {"mlp": 200, "mlp_cubic": 200, "cnn": 7, "transformer": 7, "dcgan": 2, "lstm": 2}
+EVERYDAY_STEPS = {"adam_mlp": 100, "pooled_cnn": 10, "stacked_lstm": 7, "attention_classifier": 10}
 MODELS = {
     "ResNet50, batch 1": ("inference", "ResNet50", 1),
     "ResNet50, batch 32": ("inference", "ResNet50", 32),
@@ -80,6 +81,26 @@ def steps(plan: Plan) -> Lines:
             figures.append(Figure.of(name, times.ratios(), target, times.describe("stock")))
             yield figures[-1]
     if len(figures) == len(WORKLOAD_STEPS):
+        yield geometric_mean(figures, Target("at most", 0.75))
+
+
+def everyday(plan: Plan) -> Lines:
+    yield "A training step on /CPU:0: time relative to the faster of stock and stock with XLA"
+    figures = []
+    with workers.start(workers.OURS) as ours, workers.start(workers.STOCK) as stock:
+        for name in plan.chosen(EVERYDAY_STEPS):
+            case = ("workload", name, EVERYDAY_STEPS[name], 1)
+            baselines = {
+                "stock": functools.partial(stock.seconds, *case, False),
+                "XLA": functools.partial(stock.seconds, *case, True),
+            }
+            faster = min(baselines, key=lambda side: min(baselines[side](), baselines[side]()))
+            times = alternate(plan.pairs, functools.partial(ours.seconds, *case), baselines[faster])
+            figures.append(
+                Figure.of(name, times.ratios(), Target("at most", 1), times.describe(faster))
+            )
+            yield figures[-1]
+    if len(figures) == len(EVERYDAY_STEPS):
         yield geometric_mean(figures, Target("at most", 0.75))
 
 
@@ -153,6 +174,22 @@ def families(plan: Plan) -> Lines:
                 yield Figure.of(
                     label, times.ratios(), Target("at most", 2), times.describe("stock")
                 )
+
+
+def probes(plan: Plan) -> Lines:
+    yield "Single ops and layers on /CPU:0: time relative to stock"
+    with workers.start(workers.STOCK) as worker:
+        names = worker.ask("probe_names")
+    figures = []
+    with beside_stock(plan.pairs) as compare:
+        for name in plan.chosen(names):
+            times = compare("probe", name)
+            figures.append(
+                Figure.of(name, times.ratios(), Target("at most", 2), times.describe("stock"))
+            )
+            yield figures[-1]
+    if len(figures) == len(names):
+        yield geometric_mean(figures, Target("at most", 0.8))
 
 
 def opencl(plan: Plan) -> Lines:
@@ -275,11 +312,13 @@ SECTIONS: dict[str, Callable[[Plan], Lines]] = {
     section.__name__: section
     for section in (
         steps,
+        everyday,
         models,
         gemm,
         functions,
         linear_systems,
         families,
+        probes,
         opencl,
         launches,
         resources,

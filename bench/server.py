@@ -69,6 +69,12 @@ def family_names() -> list[str]:
     return list(families.CASES)
 
 
+def probe_names() -> list[str]:
+    import probes
+
+    return list(probes.PROBES)
+
+
 def enduring(name: str, *arguments: object) -> Any:
     """Call the function `name` of endurance.py."""
     import endurance
@@ -82,6 +88,7 @@ REQUESTS: dict[str, Callable[..., Any]] = {
     "peak_bytes": peak_bytes,
     "launches": launches,
     "family_names": family_names,
+    "probe_names": probe_names,
     "enduring": enduring,
 }
 

@@ -16,6 +16,7 @@ from unittest import mock
 import families
 import keras
 import numpy as np
+import probes
 import tensorflow as tf
 import training
 import workloads
@@ -59,8 +60,8 @@ def repeated(call: Callable[[], object]) -> Burst:
     return burst
 
 
-def workload(name: str, steps: int, batch_factor: int = 1) -> Burst:
-    train = training.capture(name, batch_factor)
+def workload(name: str, steps: int, batch_factor: int = 1, uses_xla: bool = False) -> Burst:
+    train = training.capture(name, batch_factor, uses_xla)
     train(2)
     # The first step of each `fit` also starts its input pipeline.
     skipped = 1 if steps > 1 else 0
@@ -137,6 +138,10 @@ def family(name: str, scale: int) -> Burst:
     return repeated(families.CASES[name](scale))
 
 
+def probe(name: str) -> Burst:
+    return repeated(probes.PROBES[name]())
+
+
 KINDS: dict[str, Callable[..., Burst]] = {
     kind.__name__: kind
     for kind in (
@@ -148,5 +153,6 @@ KINDS: dict[str, Callable[..., Burst]] = {
         function,
         linear_system,
         family,
+        probe,
     )
 }

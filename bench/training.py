@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 from unittest import mock
 
+import everyday
 import keras
 import numpy as np
+import tensorflow as tf
 import workloads
 
 # Takes the given number of further steps, and returns the seconds of each.
@@ -22,14 +24,16 @@ class Interrupted(Exception):
 def run_until_interrupted(name: str) -> None:
     keras.utils.set_random_seed(workloads.SEED)
     with contextlib.suppress(Interrupted):
-        workloads.WORKLOADS[name](workloads.Budget(1))
+        (workloads.WORKLOADS | everyday.WORKLOADS)[name](workloads.Budget(1))
 
 
-def capture(name: str, batch_factor: int = 1) -> Train:
+def capture(name: str, batch_factor: int = 1, uses_xla: bool = False) -> Train:
     """Build a workload, and return its own training loop with the batch multiplied."""
     loops: list[Callable[[workloads.Budget], workloads.StepLog]] = []
 
     def fit(model: Any, x: np.ndarray, y: np.ndarray, batch: int, _: object) -> NoReturn:
+        if uses_xla:
+            model.jit_compile = True
         loops.append(lambda budget: workloads.fit(model, x, y, batch_factor * batch, budget).log)
         raise Interrupted
 
@@ -38,6 +42,8 @@ def capture(name: str, batch_factor: int = 1) -> Train:
         function = step.python_function
         cells = dict(zip(function.__code__.co_freevars, function.__closure__, strict=True))
         cells["batch_size"].cell_contents = batch_factor * batch
+        if uses_xla:
+            step = tf.function(function, jit_compile=True)
         loops.append(lambda budget: workloads.run_steps(step, x, batch_factor * batch, budget))
         raise Interrupted
 
