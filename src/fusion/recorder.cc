@@ -204,7 +204,7 @@ void Recorder::sort(const Sort& sort) {
 }
 
 void Recorder::as_one_step(std::initializer_list<View> views, const StepWork& work) {
-  if (kind() != BackendKind::kCpu) {
+  if (is_gpu()) {
     work(*this, views);
     return;
   }

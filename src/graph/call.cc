@@ -14,6 +14,13 @@ Dims Call::integers(int index) const {
 
 std::vector<int64_t> Call::integer_list(int index) const {
   const View view = input(index);
+  // A list of segment ids may be long, so the usual types are converted all at once.
+  const auto all_of = [&]<class T>(T) {
+    const auto* first = reinterpret_cast<const T*>(view.address());
+    return std::vector<int64_t>(first, first + view.count());
+  };
+  if (view.dtype == DType::kInt32) return all_of(int32_t{});
+  if (view.dtype == DType::kInt64) return all_of(int64_t{});
   std::vector<int64_t> values(view.count());
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     values[i] = integer_of(view.dtype, load_element(view.dtype, view.address(i)));

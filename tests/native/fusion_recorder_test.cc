@@ -99,6 +99,20 @@ TEST(FusionRecorder, RecordsNothingForAnEmptyResult) {
   EXPECT_EQ(ops.recorder().step_count(), 0);
 }
 
+TEST(FusionRecorder, KeepsWorkForTheHostAsOneStepWithoutDoingIt) {
+  Fused ops;
+  const View given = ops.floats({2}, {1, 2});
+  const View result = ops.recorder().temporary(kFloat, {2});
+  int calls = 0;
+  ops.recorder().as_one_step({given, result}, [&](Backend& backend, std::span<const View> views) {
+    ++calls;
+    for (int i = 0; i < 2; ++i)
+      backend.copy(views[0].sliced(0, i, 1), views[1].sliced(0, 1 - i, 1));
+  });
+  EXPECT_EQ(ops.recorder().step_count(), 1);
+  EXPECT_EQ(calls, 0);
+}
+
 TEST(FusionRecorder, RefusesToReadATensorBack) {
   Fused ops;
   float value = 0;

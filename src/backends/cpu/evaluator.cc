@@ -205,7 +205,12 @@ void Evaluator::plan_stores() {
   for (const Store& store : expression_.stores()) {
     const int origin = states_[store.node].origin;
     const std::byte* address = memories_[store.view].address;
-    bool may_go_early = states_[origin].kernel != nullptr && !states_[origin].is_uniform_in_row;
+    const Node& node = nodes[origin];
+    const bool widens = node.kind == NodeKind::kLoad &&
+                        !memories_[node.view()].holds_compute_type &&
+                        memories_[node.view()].access != Access::kPeriodic;
+    bool may_go_early =
+        (states_[origin].kernel != nullptr || widens) && !states_[origin].is_uniform_in_row;
     for (const int load : loads) {
       if (memories_[nodes[load].view()].address != address) continue;
       if (states_[load].last_use == nodes.size()) states_[load].borrows = false;
@@ -275,6 +280,11 @@ std::byte* Evaluator::values_in(const Memory& memory) const {
              : nullptr;
 }
 
+std::byte* Evaluator::place_for(const NodeState& state) const {
+  std::byte* memory = state.store < 0 ? nullptr : values_in(memories_[state.store]);
+  return memory != nullptr ? memory : registers_ + state.offset;
+}
+
 template <class Visit>
 void Evaluator::for_each_row_group(Memory& memory, const Visit& visit) {
   const Dims& shape = layout_.shape;
@@ -318,7 +328,7 @@ void Evaluator::read(const Node& node, NodeState& state) {
     state.value = {values};
     return;
   }
-  std::byte* values = registers_ + state.offset;
+  std::byte* values = place_for(state);
   const auto read_rows = [&](int64_t offset, const Rows& rows, int64_t done) {
     std::byte* to = values + done * compute_size(node.type);
     if (node.kind == NodeKind::kLoad) {
@@ -403,15 +413,13 @@ bool Evaluator::write_pairs(const Store& first, const Store& second) {
 void Evaluator::compute(int index, const void* results) {
   const Node& node = expression_.nodes()[index];
   NodeState& state = states_[index];
-  std::byte* values = registers_ + state.offset;
+  std::byte* values = place_for(state);
   // A value that is the same throughout this tile is computed only kStep times.
   bool is_repeated = state.is_uniform_in_row && position_.count > kStep;
   for (int j = 0; is_repeated && j < state.arity; ++j)
     is_repeated = value_of(state.operands[j]).advance == 0;
   const int64_t count = is_repeated ? kStep : position_.count;
   if (state.kernel != nullptr) {
-    if (std::byte* memory = state.store < 0 ? nullptr : values_in(memories_[state.store]))
-      values = memory;
     const std::array operands = {value_of(state.operands[0]), value_of(state.operands[1]),
                                  value_of(state.operands[2])};
     state.kernel(values, operands.data(), count);

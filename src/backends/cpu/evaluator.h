@@ -125,6 +125,9 @@ class Evaluator {
   // The address of the current tile's values in the view's own memory, if they lie there in order
   // and need no widening. Otherwise null.
   std::byte* values_in(const Memory& memory) const;
+  // Where to put the node's values: in the view that stores them if that can be, or in its
+  // register.
+  std::byte* place_for(const NodeState& state) const;
   // Calls visit(offset, rows, done) for each group of equally long rows that the current tile has
   // in a view. `done` is the number of the tile's positions before that group.
   template <class Visit>

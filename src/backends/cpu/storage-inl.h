@@ -63,6 +63,27 @@ struct Storage {
     }
   }
 
+  // Widens a row of a type that has one or two bytes.
+  SAMEBITS_INLINE static void widen_row(Wide* target, const Stored* source, int64_t count) {
+    const hn::Rebind<Stored, hn::ScalableTag<int32_t>> narrow_tag;
+    int64_t i = 0;
+    for (; i + kWidth <= count; i += kWidth) {
+      const auto given = hn::LoadU(narrow_tag, source + i);
+      auto words = hn::PromoteTo(kSigned, given);
+      if constexpr (kDType == DType::kBool) words = hn::Min(words, hn::Set(kSigned, 1));
+      if constexpr (kDType == DType::kBfloat16) words = hn::ShiftLeft<16>(words);
+      if constexpr (kDType == DType::kFloat16) {
+        const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
+        Floats wide(hn::PromoteTo(kFloats, hn::BitCast(halves, given)));
+        // The processor's conversion would change the bits of a signalling NaN.
+        if (any_lane(!is_number(wide))) wide = widen_float16(Words(hn::BitCast(kWords, words)));
+        words = hn::BitCast(kSigned, wide.raw);
+      }
+      hn::StoreU(hn::BitCast(kTag<Wide>, words), kTag<Wide>, target + i);
+    }
+    for (; i < count; ++i) target[i] = widen(source[i]);
+  }
+
   // Loads every second element. The last is left to a plain load, since no memory need follow it.
   SAMEBITS_INLINE static void load_alternate(Wide* target, const Wide* source, int64_t count) {
     constexpr int64_t kLanes = kLanesOf<Wide>;
@@ -98,12 +119,20 @@ struct Storage {
         if (stride == -1) return load_each(target, from, rows, Known<-1>(), columns);
       }
     }
+    if constexpr (sizeof(Stored) <= 2) {
+      if (columns >= kWidth && stride == 1) {
+        for (int64_t row = 0; row < count; ++row)
+          widen_row(target + row * columns, from + offsets[row], columns);
+        return;
+      }
+    }
     if (columns == 2) return load_each(target, from, rows, stride, Known<2>());
     if (columns == 3) return load_each(target, from, rows, stride, Known<3>());
     if (columns == kShortRow) return load_each(target, from, rows, stride, Known<kShortRow>());
     if constexpr (!kIsPlain) {
       if (stride == 0) return load_each(target, from, rows, Known<0>(), columns);
-      if (stride == 1) return load_each(target, from, rows, Known<1>(), columns);
+      if (sizeof(Stored) > 2 && stride == 1)
+        return load_each(target, from, rows, Known<1>(), columns);
     }
     load_each(target, from, rows, stride, columns);
   }
