@@ -299,11 +299,14 @@ void sample(Backend& backend, const Philox& philox, Sampler sampler,
   const State state = state_of(backend, philox);
   const int64_t samples = output.count() / sets;
   std::vector<double> values(output.count());
-  for (int64_t number = 0; number < output.count(); ++number) {
-    const int64_t set = number / samples;
-    values[number % samples * sets + set] =
-        sampler(state, number, std::span(given).subspan(set * arity, arity));
-  }
+  constexpr int64_t kDrawWidth = 64;  // A draw costs about as much as a row of so many elements.
+  backend.by_rows(output.count(), kDrawWidth, [&](Backend& /*part*/, int64_t first, int64_t count) {
+    for (int64_t number = first; number < first + count; ++number) {
+      const int64_t set = number / samples;
+      values[number % samples * sets + set] =
+          sampler(state, number, std::span(given).subspan(set * arity, arity));
+    }
+  });
   deliver(backend, values, output);
 }
 
