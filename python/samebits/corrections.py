@@ -41,6 +41,7 @@ CORRECTIONS = _numbered(
         "FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D "
         "MatrixSolveLs SelfAdjointEigV2 Svd",
     ),
+    ("the bits of a NaN in a fused bitcast", "Bitcast"),
 )
 LATEST = len(CORRECTIONS)
 

@@ -99,6 +99,7 @@ class SmallVector {
   void fill_from(const SmallVector& other) {
     if constexpr (std::is_trivially_copyable_v<T> && sizeof storage_ <= 64) {
       if (other.size_ <= kInline) {
+        // NOLINTNEXTLINE(bugprone-bitwise-pointer-cast): T may well be a pointer.
         std::memcpy(data_, other.data_, sizeof storage_);
         size_ = other.size_;
         return;

@@ -15,7 +15,7 @@ inline constexpr size_t kMostPlans = 64;
 
 // Any thread may call.
 template <class Plan>
-class PlanCache {
+class PlanCache {  // NOLINT(bugprone-random-generator-seed): its choices should repeat.
  public:
   // A null plan says that nothing can be fused for such inputs, which is remembered too.
   using Shared = std::shared_ptr<const Plan>;

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from processes import forked_python, our_lines
 
 SCRIPT = """
@@ -71,3 +73,12 @@ def test_a_map_without_state_stays_parallel(tf):
 def test_a_dataset_that_may_reorder_warns(tf, capsys):
     tf.data.Dataset.range(3).map(lambda x: x, num_parallel_calls=2, deterministic=False)
     assert "deterministic=False" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("op", "writes"), [("ScatterAdd", True), ("ScatterNdUpdate", True), ("ScatterNd", False)]
+)
+def test_a_scatter_into_a_reference_variable_counts_as_state(tf, op, writes):
+    from samebits.tensorflow.datasets import advances_state
+
+    assert advances_state(op) == writes

@@ -12,6 +12,11 @@
 // Sanitizers would turn on Highway's own checks, which need its compiled library.
 #define HWY_IS_DEBUG_BUILD 0
 
+#if defined(__clang__)
+// One loop serves all integer functions, of which some have no vector form.
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #include <cstring>
 #include <utility>
 
