@@ -209,6 +209,12 @@ DEPARTURES = [
         lambda d: d.has(is_not_finite),
     ),
     Departure(
+        "a special function of a tiny or huge value",
+        "RandomGamma|StatelessRandomGammaV[23]",
+        # For a huge shape, a draw's derivative is 1. Stock gives 0.
+        lambda d: d.result == "gradient of alpha" and d.has(is_huge_or_infinite),
+    ),
+    Departure(
         "the Cholesky factor of a matrix that is not positive definite",
         "Cholesky",
         lambda d: d.result == "output 0" and d.fills("input") and not d.ours.any(),
