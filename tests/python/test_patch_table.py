@@ -34,7 +34,7 @@ HARMLESS = {
         "argv __file__ __loader__ __package__ __spec__ sys.modules['__main__']"
     ),
     "a function or object that samebits has just made": (
-        "__module__ __qualname__ autograph_info__ ordinal"
+        "__module__ __qualname__ autograph_info__"
     ),
 }
 # The writes that are harmless in one file only.

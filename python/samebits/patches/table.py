@@ -108,6 +108,7 @@ _STRATEGY_FAILS = "a distribution strategy may fail, or add in another order"
 _FIT_FAILS_ON_WORKERS = "`fit` may fail on several workers"
 _OTHER_NUMBERS = "a resumed run may draw other random numbers"
 _MEMORY_FILLS = "eager random ops may fill memory"
+_STEPS_SLOWER = "each step may take a little longer"
 _FAULT_UNNOTICED = "a bad index on the GPU may go unnoticed"
 _TAKEN_FOR_CUDA = "DLPack may take the GPU's memory for CUDA's"
 _FIT_UNKNOWN = "ResumeCallback may refuse to run"
@@ -411,6 +412,21 @@ class Patch(enum.Enum):
         ),
         reason="TensorFlow keeps a kernel for each seed, and gives each eager call a new seed.",
         risk=_MEMORY_FILLS,
+    )
+
+    # The fixed cost of a step.
+
+    REMEMBER_TRACES = Row(
+        When.ALWAYS,
+        _tf(_TRACING, "call_function"),
+        reason="Finding a tf.function's trace takes longer than running a small model's step.",
+        risk=_STEPS_SLOWER,
+    )
+    UNPACK_PLAIN_BATCHES = Row(
+        When.ALWAYS,
+        _tf("data.ops.optional_ops", "_OptionalImpl.get_value"),
+        reason="TensorFlow checks and rebuilds the structure of every batch in Python.",
+        risk=_STEPS_SLOWER,
     )
 
     # Errors that a GPU raises late, when a result is read.

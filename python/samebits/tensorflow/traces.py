@@ -30,9 +30,31 @@ def renumbered(name: str, by: Mapping[str, int]) -> str:
 
 
 @functools.cache
-def _with_ordinal(cache_type: type) -> type:
-    """Return a subclass of TensorFlow's function cache that has room for an ordinal."""
-    return type(cache_type.__name__, (cache_type,), {"__slots__": ["ordinal"]})
+def _extended(cache_type: type) -> type:
+    """Return a subclass of TensorFlow's cache of one function's traces, with two more fields."""
+
+    class FunctionCache(cache_type):  # type: ignore[misc]
+        __slots__ = ["known_calls", "ordinal"]
+
+        def __init__(self, ordinal: int) -> None:
+            super().__init__()
+            self.ordinal = ordinal
+            # See repeated_calls.py. Any change to the traces may change the answers.
+            self.known_calls: dict[Any, Any] = {}
+
+        def add(self, *arguments: Any, **keywords: Any) -> None:
+            self.known_calls.clear()
+            super().add(*arguments, **keywords)
+
+        def delete(self, *arguments: Any, **keywords: Any) -> Any:
+            self.known_calls.clear()
+            return super().delete(*arguments, **keywords)
+
+        def clear(self) -> None:
+            self.known_calls.clear()
+            super().clear()
+
+    return FunctionCache
 
 
 def numbering_functions(initialise: Function) -> Function:
@@ -41,8 +63,7 @@ def numbering_functions(initialise: Function) -> Function:
         # tf.data's functions are left unnumbered, and only their names mark them. Their random
         # streams restart with each iterator, so they need not be saved.
         if not function._name.startswith("Dataset_"):
-            cache = _with_ordinal(function._function_cache.__class__)()
-            cache.ordinal = made[function._name]
+            cache = _extended(function._function_cache.__class__)(made[function._name])
             patches.assign(Patch.KEEP_NUMBER_IN_CACHE, function, "_function_cache", cache)
             made[function._name] += 1
 

@@ -14,6 +14,7 @@ from samebits.tensorflow import (
     interrupts,
     late_errors,
     libraries,
+    repeated_calls,
     traces,
     xla,
 )
@@ -76,6 +77,8 @@ WRAPPERS: dict[Patch, Wrappers] = {
         name: functools.partial(eager_random.drawing_statelessly, stateless_op)
         for name, stateless_op in eager_random.STATELESS_OPS.items()
     },
+    Patch.REMEMBER_TRACES: repeated_calls.remembering_traces,
+    Patch.UNPACK_PLAIN_BATCHES: repeated_calls.unpacking_plain_batches,
     Patch.READ_LOGS_FIRST: late_errors.reading_logs_first,
     Patch.STOP_UPDATES_AT_A_FAULT: late_errors.stopping_at_a_fault,
     Patch.READ_VARIABLE_BEFORE_REPR: late_errors.raising_faults_first,
