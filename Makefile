@@ -131,10 +131,14 @@ test-macos: .venv/requirements
 	$(PIP) ziglang==0.14.1
 	$(BIN)/python tools/check_macos_build.py
 
+build/bench/packages/%: bench/requirements-%.txt .venv/requirements
+	rm -rf $@
+	$(PIP) --no-deps --target $@ -r $<
+
 # BENCH takes bench/run.py's arguments, as in BENCH='steps models --chart'.
 # PoCL's default, so that neither side is held back.
 bench: POCL_WORK_GROUP_SPECIALIZATION = 1
-bench: test-programs
+bench: test-programs build/bench/packages/jax build/bench/packages/hub
 	@$(PACKAGES) bench
 	$(PIP) scipy-openblas32
 	$(BIN)/python bench/run.py --program $(BUILD)/samebits-conformance \

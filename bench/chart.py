@@ -1,41 +1,66 @@
-"""Draws the README's chart: the time of a step relative to stock TensorFlow."""
+"""Draws the README's chart: each model's time and error, for samebits and for its peers."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.figure
+import matplotlib.patches
 
 INK = "#24292f"
 MUTED = "#6e7781"
-BAR = "#2f6fb3"
-GROUP_GAP = 0.6
+# The colour and the legend of each side.
+SIDES = {
+    "samebits": ("#2f6fb3", "samebits"),
+    "stock": ("#afb8c1", "stock TensorFlow"),
+    "JAX": ("#e0913f", "Keras on JAX"),
+}
+# A bar that is longer than this many times the baseline is cut short.
+LONGEST_TIME = 2.0
 
 
-def draw(groups: Sequence[Sequence[Mapping[str, Any]]], note: str, path: Path) -> None:
-    """Draw a bar for each figure's median, and a whisker for its range."""
-    figures = [figure for group in groups for figure in group]
-    gaps = [GROUP_GAP * index for index, group in enumerate(groups) for _ in group]
-    rows = [row + gap for row, gap in enumerate(gaps)]
-    right = 1.12 * max(1, *(figure["most"] for figure in figures))
+class Row(NamedTuple):
+    label: str
+    times: Mapping[str, Mapping[str, Any]]  # By side, a figure of figures.py as JSON.
+    errors: Mapping[str, float]  # By side.
 
-    canvas = matplotlib.figure.Figure(figsize=(7.5, 1.3 + 0.3 * rows[-1]), layout="constrained")
-    axes = canvas.subplots()
-    axes.axvline(1, color=MUTED, linewidth=1, linestyle="--")
-    axes.text(
-        1, 1, "stock", color=MUTED, ha="center", va="bottom", transform=axes.get_xaxis_transform()
+
+def _bars(axes: Any, row: int, values: Mapping[str, float], longest: float, digits: int) -> None:
+    """Draw one row's bars one under another, each with its number."""
+    height = 0.84 / len(SIDES)
+    for place, (side, value) in enumerate(values.items()):
+        y = row + (place - (len(values) - 1) / 2) * height
+        axes.barh(y, min(value, longest), height=height, color=SIDES[side][0])
+        text = f" {value:.{digits}f}"
+        axes.text(min(value, longest), y, text, color=INK, va="center", fontsize=7)
+
+
+def draw(rows: Sequence[Row], note: str, path: Path) -> None:
+    canvas = matplotlib.figure.Figure(figsize=(9, 1.4 + 0.42 * len(rows)), layout="constrained")
+    times, errors = canvas.subplots(1, 2, sharey=True)
+    largest_error = max(error for row in rows for error in row.errors.values())
+    for index, row in enumerate(rows):
+        medians = {side: figure["median"] for side, figure in row.times.items()}
+        _bars(times, index, medians, LONGEST_TIME, 2)
+        _bars(errors, index, row.errors, largest_error, 1)
+
+    times.axvline(1, color=MUTED, linewidth=1, linestyle="--", zorder=0)
+    times.set_xlim(0, 1.12 * LONGEST_TIME)
+    times.set_title("Time of a CPU step relative to stock", color=INK, fontsize=11)
+    times.set_xlabel(f"Medians of alternating pairs; {note}", color=MUTED, fontsize=9)
+    times.set_yticks(range(len(rows)), [row.label for row in rows], color=INK)
+    times.invert_yaxis()
+    errors.set_xscale("log")
+    errors.set_xlim(right=2.5 * largest_error)
+    errors.set_title("Error of the outputs against float64", color=INK, fontsize=11)
+    errors.set_xlabel("Relative error, times $10^7$", color=MUTED, fontsize=9)
+    for axes in times, errors:
+        axes.tick_params(axis="x", which="both", colors=MUTED)
+        axes.tick_params(axis="y", length=0)
+        axes.spines[["left", "right", "top"]].set_visible(False)
+        axes.spines["bottom"].set_color(MUTED)
+    keys = [matplotlib.patches.Patch(color=colour, label=name) for colour, name in SIDES.values()]
+    canvas.legend(
+        handles=keys, loc="outside upper center", ncols=3, frameon=False, title="Shorter is better"
     )
-    for row, figure in zip(rows, figures, strict=True):
-        axes.barh(row, figure["median"], height=0.66, color=BAR)
-        axes.plot([figure["least"], figure["most"]], [row, row], color=INK, linewidth=1)
-        axes.text(right, row, f"{figure['median']:.2f}", color=INK, ha="right", va="center")
-    axes.set_yticks(rows, [figure["name"] for figure in figures], color=INK)
-    axes.set_xlim(0, right)
-    axes.invert_yaxis()
-    axes.tick_params(axis="x", colors=MUTED)
-    axes.tick_params(axis="y", length=0)
-    axes.spines[["left", "right", "top"]].set_visible(False)
-    axes.spines["bottom"].set_color(MUTED)
-    axes.set_xlabel(f"Median and range of alternating pairs; {note}", color=MUTED, fontsize=9)
-    canvas.suptitle("Time of a CPU step relative to stock TensorFlow (lower is better)", color=INK)
     canvas.savefig(path, dpi=160, facecolor="white", metadata={"Software": None})

@@ -10,17 +10,18 @@ import os
 import platform
 import re
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from comparing import Plan
 from figures import Figure
-from sections import MODELS, SECTIONS, WORKLOAD_STEPS, Plan
+from model_sections import JUDGED, MODELS, TRAINING_STEPS
+from sections import DEFAULT_SECTIONS, SECTIONS
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "build" / "bench"
 CHART = ROOT / "docs" / "speed.png"
-# The figures that the README's chart shows, by section.
-CHARTED = {"steps": WORKLOAD_STEPS.keys(), "models": MODELS.keys()}
 
 
 def machine() -> str:
@@ -49,17 +50,33 @@ def measure(section: str, plan: Plan) -> list[Figure]:
     return figures
 
 
+def saved_tables(section: str, names: Iterable[str]) -> list[dict[str, Any]]:
+    """Return each table of a section's latest run, as its figures by name."""
+    path = RESULTS / f"{section}.json"
+    saved = json.loads(path.read_text())["tables"] if path.exists() else []
+    tables = [{figure["name"]: figure for figure in table["figures"]} for table in saved]
+    if not tables or not tables[0].keys() >= set(names):
+        raise SystemExit(f"The chart needs a whole run of the section {section}.")
+    return tables
+
+
 def draw_chart() -> None:
     import chart
 
-    groups = []
-    for section, names in CHARTED.items():
-        path = RESULTS / f"{section}.json"
-        saved = json.loads(path.read_text())["tables"][0]["figures"] if path.exists() else []
-        groups.append([figure for figure in saved if figure["name"] in names])
-        if len(groups[-1]) < len(names):
-            raise SystemExit(f"The chart needs a whole run of the section {section}.")
-    chart.draw(groups, machine(), CHART)
+    ours, on_jax = saved_tables("steps", TRAINING_STEPS)
+    [large] = saved_tables("models", MODELS)
+    errors = dict(zip(chart.SIDES, saved_tables("errors", JUDGED), strict=True))
+
+    def row(label: str, model: str, times: dict[str, Any]) -> chart.Row:
+        own = {side: table[model]["median"] for side, table in errors.items() if model in table}
+        return chart.Row(label, {side: time for side, time in times.items() if time}, own)
+
+    rows = [
+        row(name, name, {"samebits": ours[name], "JAX": on_jax.get(name)})
+        for name in TRAINING_STEPS
+    ]
+    rows += [row(name, case[1], {"samebits": large[name]}) for name, case in MODELS.items()]
+    chart.draw(rows, machine(), CHART)
     print(f"Drew {CHART.relative_to(ROOT)}.")
 
 
@@ -94,7 +111,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     plan = Plan(arguments.pairs, arguments.program.absolute(), arguments.gpu, arguments.only)
-    if sections := arguments.sections or ([] if arguments.chart else list(SECTIONS)):
+    if sections := arguments.sections or ([] if arguments.chart else DEFAULT_SECTIONS):
         print(f"On {machine()}: the median of alternating pairs, its range and its target.")
         judged = [each for name in sections for each in measure(name, plan) if each.target]
         met = sum(figure.is_met for figure in judged)

@@ -1,115 +1,27 @@
 """The sections of `make bench`: what each one measures, and its targets.
 
 A section is a function that yields headings, each followed by its figures. *Stock* is TensorFlow
-without samebits.
+without samebits. Those on whole models are in model_sections.py.
 """
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 
 import kernels
+import model_sections
 import workers
+from comparing import Lines, Plan, ask_new_worker, beside_stock
 from figures import Figure, Pairs, Target, alternate, geometric_mean, lowest
+from model_sections import WORKLOAD_STEPS
 
-# For each workload, the steps in one timed burst, which lasts about half a second.
-WORKLOAD_STEPS = {"mlp": 200, "mlp_cubic": 200, "cnn": 7, "transformer": 7, "dcgan": 2, "lstm": 2}
-EVERYDAY_STEPS = {"adam_mlp": 100, "pooled_cnn": 10, "stacked_lstm": 7, "attention_classifier": 10}
-MODELS = {
-    "ResNet50, batch 1": ("inference", "ResNet50", 1),
-    "ResNet50, batch 32": ("inference", "ResNet50", 32),
-    "MobileNetV2 training": ("training_step", "MobileNetV2", 8),
-}
 FUNCTIONS = (
     *("exp", "log", "tanh", "sigmoid", "softmax"),
     *("sum of axis 0", "sum of axis 1", "sum of all", "normal draws"),
 )
+MEMORY_CASES = ("sparse_gradient", "unrolled_lstm", "500_lengths")  # In bench/memory_cases.py.
 # The number of steps of each run in bench/endurance.py.
 LONG_RUNS = {"fitting": 20000, "eager_steps": 20000, "training_shapes": 2000, "eager_shapes": 2000}
-
-Lines = Iterator[str | Figure]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The options of `make bench`."""
-
-    pairs: int  # How many times each side is sampled for one figure.
-    program: Path  # samebits-conformance.
-    gpu: str  # As SAMEBITS_GPU names it.
-    only: str  # A workload, model or function is measured only if its name holds this text.
-
-    @property
-    def few_pairs(self) -> int:
-        """A quarter as many pairs, for samples that take seconds each and vary little."""
-        return -(-self.pairs // 4)
-
-    def chosen(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if self.only in name]
-
-
-@contextlib.contextmanager
-def beside_stock(pairs: int) -> Iterator[Callable[..., Pairs]]:
-    """Yield a function that times a case of bench/timed_cases.py with the plug-in and without."""
-    with workers.start(workers.OURS) as ours, workers.start(workers.STOCK) as stock:
-
-        def compare(*case: object) -> Pairs:
-            sides = [functools.partial(worker.seconds, *case) for worker in (ours, stock)]
-            # Building a case is not timed, so both sides may do it at once.
-            with ThreadPoolExecutor() as pool:
-                list(pool.map(lambda side: side(), sides))
-            return alternate(pairs, *sides)
-
-        yield compare
-
-
-def ask_new_worker(settings: Mapping[str, str], request: str, *arguments: object) -> float:
-    with workers.start(settings) as worker:
-        return float(worker.ask(request, *arguments))
-
-
-def steps(plan: Plan) -> Lines:
-    yield "A training step on /CPU:0: time relative to stock TensorFlow with oneDNN"
-    figures = []
-    with beside_stock(plan.pairs) as compare:
-        for name in plan.chosen(WORKLOAD_STEPS):
-            times = compare("workload", name, WORKLOAD_STEPS[name])
-            target = Target("at most", 1)
-            figures.append(Figure.of(name, times.ratios(), target, times.describe("stock")))
-            yield figures[-1]
-    if len(figures) == len(WORKLOAD_STEPS):
-        yield geometric_mean(figures, Target("at most", 0.75))
-
-
-def everyday(plan: Plan) -> Lines:
-    yield "A training step on /CPU:0: time relative to the faster of stock and stock with XLA"
-    figures = []
-    with workers.start(workers.OURS) as ours, workers.start(workers.STOCK) as stock:
-        for name in plan.chosen(EVERYDAY_STEPS):
-            case = ("workload", name, EVERYDAY_STEPS[name], 1)
-            baselines = {
-                "stock": functools.partial(stock.seconds, *case, False),
-                "XLA": functools.partial(stock.seconds, *case, True),
-            }
-            faster = min(baselines, key=lambda side: min(baselines[side](), baselines[side]()))
-            times = alternate(plan.pairs, functools.partial(ours.seconds, *case), baselines[faster])
-            figures.append(
-                Figure.of(name, times.ratios(), Target("at most", 1), times.describe(faster))
-            )
-            yield figures[-1]
-    if len(figures) == len(EVERYDAY_STEPS):
-        yield geometric_mean(figures, Target("at most", 0.75))
-
-
-def models(plan: Plan) -> Lines:
-    yield "Large models on /CPU:0, at 224 x 224: time relative to stock"
-    with beside_stock(plan.pairs) as compare:
-        for name in plan.chosen(MODELS):
-            times = compare(*MODELS[name])
-            yield Figure.of(name, times.ratios(), Target("at most", 1.15), times.describe("stock"))
 
 
 def gemm(plan: Plan) -> Lines:
@@ -119,7 +31,7 @@ def gemm(plan: Plan) -> Lines:
 
     title, shapes = time_family("gemm")
     yield f"{title}, and tf.matmul beside stock's: the lower of the two speed ratios"
-    least_speed = Target("at least", 0.5)
+    least_speed = Target("at least", 0.9)
     figures = []
     with beside_stock(plan.pairs) as compare:
         for name, native in shapes.items():
@@ -131,7 +43,7 @@ def gemm(plan: Plan) -> Lines:
             detail = ", ".join(f"{side.median:.2f} of {side.name}" for side in both)
             figures.append(lowest(name, both, least_speed, detail))
             yield figures[-1]
-    yield geometric_mean(figures, Target("at least", 0.9))
+    yield geometric_mean(figures)
     yield lowest("worst shape", figures, least_speed)
 
     yield "CPU GEMM: the speed of two threads relative to one"
@@ -144,9 +56,9 @@ def gemm(plan: Plan) -> Lines:
 
 def functions(plan: Plan) -> Lines:
     yield "Functions of 1024 x 1024 elements on /CPU:0: speed relative to stock"
-    target = Target("at least", 0.8)
     with beside_stock(plan.pairs) as compare:
         for name in plan.chosen(FUNCTIONS):
+            target = Target("at least", 1 if name == "softmax" else 0.8)
             times = compare("function", name)
             yield Figure.of(name, times.speed_ratios(), target, times.describe("stock"))
 
@@ -218,8 +130,8 @@ def launches(plan: Plan) -> Lines:
 
 def peak_memory(plan: Plan) -> Lines:
     yield "Peak resident memory of a short run on /CPU:0, relative to stock"
-    for name in plan.chosen(WORKLOAD_STEPS):
-        request = ("peak_bytes", name, max(5, WORKLOAD_STEPS[name]))
+    for name in plan.chosen([*WORKLOAD_STEPS, *MEMORY_CASES]):
+        request = ("peak_bytes", name, max(5, WORKLOAD_STEPS.get(name, 0)))
         # Nothing is timed, so both sides run at once.
         with ThreadPoolExecutor(2) as pool:
             sides = [workers.OURS, workers.STOCK] * plan.few_pairs
@@ -227,7 +139,7 @@ def peak_memory(plan: Plan) -> Lines:
             sizes = [run.result() for run in runs]
         peaks = Pairs(sizes[::2], sizes[1::2])
         detail = peaks.describe("stock", "MiB", 2**-20)
-        yield Figure.of(name, peaks.ratios(), Target("at most", 1.2), detail)
+        yield Figure.of(name, peaks.ratios(), Target("at most", 1.1), detail)
 
 
 def batch_scaling(plan: Plan) -> Lines:
@@ -290,7 +202,7 @@ def long_runs(plan: Plan) -> Lines:
     for name in plan.chosen(LONG_RUNS):
         for side, settings in sides.items():
             with workers.start(settings) as worker:
-                sizes = worker.ask("enduring", "memory_by_quarter", name, LONG_RUNS[name])
+                sizes = worker.call("endurance.memory_by_quarter", name, LONG_RUNS[name])
             target = None if side == "stock" else Target("at most", 1.05)
             for kind, quarters in sizes.items():
                 if quarters:
@@ -304,16 +216,19 @@ def interrupts(plan: Plan) -> Lines:
     for side, settings in _both_devices(plan).items():
         with workers.start(settings) as worker:
             for name in plan.chosen(WORKLOAD_STEPS):
-                delays = [worker.ask("enduring", "seconds_to_stop", name, 3) for _ in range(5)]
+                delays = [worker.call("endurance.seconds_to_stop", name, 3) for _ in range(5)]
                 yield Figure.of(f"{name}, {side}", [max(delays)], Target("under", 2))
 
 
 SECTIONS: dict[str, Callable[[Plan], Lines]] = {
     section.__name__: section
     for section in (
-        steps,
-        everyday,
-        models,
+        model_sections.steps,
+        model_sections.everyday,
+        model_sections.models,
+        model_sections.errors,
+        model_sections.decoding,
+        model_sections.lengths,
         gemm,
         functions,
         linear_systems,
@@ -327,3 +242,5 @@ SECTIONS: dict[str, Callable[[Plan], Lines]] = {
         interrupts,
     )
 }
+# The section `everyday` is a part of `steps`.
+DEFAULT_SECTIONS = [name for name in SECTIONS if name != "everyday"]

@@ -36,10 +36,15 @@ def first_step(workload: str) -> dict[str, float]:
     return {"from import": ended - started, "step alone": step}
 
 
-def peak_bytes(workload: str, steps: int) -> int:
+def peak_bytes(name: str, steps: int) -> int:
+    """Run some steps of a workload, or a case of memory_cases.py."""
+    import memory_cases
     import workloads
 
-    workloads.WORKLOADS[workload](workloads.Budget(steps))
+    if name in memory_cases.CASES:
+        memory_cases.CASES[name]()
+    else:
+        workloads.WORKLOADS[name](workloads.Budget(steps))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else 1024 * peak
 
@@ -49,7 +54,7 @@ def launches(workload: str, steps: int) -> float:
     import training
 
     placement = importlib.import_module("samebits.placement")
-    train = training.capture(workload)
+    train = training.take_apart(workload).train
 
     def count(length: int) -> int:
         with placement.count_launches() as launched:
@@ -75,11 +80,9 @@ def probe_names() -> list[str]:
     return list(probes.PROBES)
 
 
-def enduring(name: str, *arguments: object) -> Any:
-    """Call the function `name` of endurance.py."""
-    import endurance
-
-    return getattr(endurance, name)(*arguments)
+def call(function: str, *arguments: object) -> Any:
+    module, name = function.split(".")
+    return getattr(importlib.import_module(module), name)(*arguments)
 
 
 REQUESTS: dict[str, Callable[..., Any]] = {
@@ -89,7 +92,7 @@ REQUESTS: dict[str, Callable[..., Any]] = {
     "launches": launches,
     "family_names": family_names,
     "probe_names": probe_names,
-    "enduring": enduring,
+    "call": call,
 }
 
 

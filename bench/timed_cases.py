@@ -61,7 +61,7 @@ def repeated(call: Callable[[], object]) -> Burst:
 
 
 def workload(name: str, steps: int, batch_factor: int = 1, uses_xla: bool = False) -> Burst:
-    train = training.capture(name, batch_factor, uses_xla)
+    train = training.take_apart(name, batch_factor, uses_xla).train
     train(2)
     # The first step of each `fit` also starts its input pipeline.
     skipped = 1 if steps > 1 else 0
@@ -83,7 +83,7 @@ def receipt(name: str, steps: int, is_written: bool) -> Burst:
     if is_written:
         audit = importlib.import_module("samebits.audit")
         callbacks.append(audit.ReceiptCallback(Path(folder.name, "receipt.json")))
-    train = training.capture(name)
+    train = training.take_apart(name).train
     fit = keras.Model.fit
 
     def fit_with_callbacks(model: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -142,6 +142,12 @@ def probe(name: str) -> Burst:
     return repeated(probes.PROBES[name]())
 
 
+def decoder(dtype: str) -> Burst:
+    import decoding
+
+    return repeated(decoding.decoder(dtype))
+
+
 KINDS: dict[str, Callable[..., Burst]] = {
     kind.__name__: kind
     for kind in (
@@ -154,5 +160,6 @@ KINDS: dict[str, Callable[..., Burst]] = {
         linear_system,
         family,
         probe,
+        decoder,
     )
 }

@@ -4,7 +4,7 @@ few steps at a time."""
 import contextlib
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from unittest import mock
 
 import everyday
@@ -27,15 +27,37 @@ def run_until_interrupted(name: str) -> None:
         (workloads.WORKLOADS | everyday.WORKLOADS)[name](workloads.Budget(1))
 
 
-def capture(name: str, batch_factor: int = 1, uses_xla: bool = False) -> Train:
-    """Build a workload, and return its own training loop with the batch multiplied."""
-    loops: list[Callable[[workloads.Budget], workloads.StepLog]] = []
+class Parts(NamedTuple):
+    model: keras.Model
+    inputs: np.ndarray  # A small batch for the model.
+    train: Train
+
+
+def _start_step(logger: workloads.StepLogger, *_: object, **__: object) -> None:
+    """Only start the clock. Resetting the metrics too would make JAX hand back all its state."""
+    logger.started = time.perf_counter()
+
+
+def take_apart(name: str, batch_factor: int = 1, uses_xla: bool = False) -> Parts:
+    """Build a workload. Its `train` is the workload's own loop, with the batch multiplied."""
+    found: list[Parts] = []
+
+    def keep(
+        model: keras.Model,
+        inputs: np.ndarray,
+        loop: Callable[[workloads.Budget], workloads.StepLog],
+    ) -> NoReturn:
+        def train(steps: int) -> list[float]:
+            with mock.patch.object(workloads.StepLogger, "on_train_batch_begin", _start_step):
+                return loop(workloads.Budget(steps)).seconds
+
+        found.append(Parts(model, inputs[: workloads.PROBE_ROWS], train))
+        raise Interrupted
 
     def fit(model: Any, x: np.ndarray, y: np.ndarray, batch: int, _: object) -> NoReturn:
         if uses_xla:
             model.jit_compile = True
-        loops.append(lambda budget: workloads.fit(model, x, y, batch_factor * batch, budget).log)
-        raise Interrupted
+        keep(model, x, lambda budget: workloads.fit(model, x, y, batch_factor * batch, budget).log)
 
     def run_steps(step: Any, x: np.ndarray, batch: int, _: object) -> NoReturn:
         # A custom step draws noise for the `batch_size` in its closure, so that must change too.
@@ -44,12 +66,15 @@ def capture(name: str, batch_factor: int = 1, uses_xla: bool = False) -> Train:
         cells["batch_size"].cell_contents = batch_factor * batch
         if uses_xla:
             step = tf.function(function, jit_compile=True)
-        loops.append(lambda budget: workloads.run_steps(step, x, batch_factor * batch, budget))
-        raise Interrupted
+        keep(
+            cells["generator"].cell_contents,
+            workloads.fixed_noise(cells["latent"].cell_contents),
+            lambda budget: workloads.run_steps(step, x, batch_factor * batch, budget),
+        )
 
     with mock.patch.multiple(workloads, fit=fit, run_steps=run_steps):
         run_until_interrupted(name)
-    return lambda steps: loops[0](workloads.Budget(steps)).seconds
+    return found[0]
 
 
 def first_step(name: str) -> tuple[float, float]:

@@ -17,6 +17,10 @@ from typing import Any
 # The environments of a worker with samebits on the CPU, and of one on stock TensorFlow.
 OURS = {"SAMEBITS": "1", "SAMEBITS_GPU": "none", "SAMEBITS_STRICT": "1"}
 STOCK = {"SAMEBITS": "0"}
+# `make bench` installs the packages that some workers need into folders of their own.
+PACKAGES = Path(__file__).resolve().parent.parent / "build" / "bench" / "packages"
+JAX = STOCK | {"KERAS_BACKEND": "jax", "PYTHONPATH": str(PACKAGES / "jax")}
+WITH_KERAS_HUB = {"PYTHONPATH": str(PACKAGES / "hub")}
 
 
 class Worker:
@@ -37,6 +41,10 @@ class Worker:
             status = self._process.wait()
             sys.exit(f"{request}{list(arguments)} ended with {status}:\n{self._log.read_text()}")
         return json.loads(reply)
+
+    def call(self, function: str, *arguments: object) -> Any:
+        """Call a function of a module in bench/, which is named as MODULE.FUNCTION."""
+        return self.ask("call", function, *arguments)
 
     def seconds(self, *case: object) -> float:
         """Time one burst of a case in bench/timed_cases.py, built at its first use."""

@@ -34,7 +34,7 @@ Expression joined(const Expression& e, int axis) {
   Splicer splicer(shape);
   Fragment fragment(e, views);
   splicer.copy_effects(fragment);
-  return splicer.expression();
+  return splicer.take_expression();
 }
 
 // The same reduction with as few axes as its views allow, so that [4, 32] is like [128].

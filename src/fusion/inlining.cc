@@ -71,19 +71,25 @@ class Inliner {
   }
 
   void run() {
-    std::vector<Step> small_steps(program_.steps.size());
+    std::vector<std::pair<int, Step>> small_steps;  // Each with the step that it goes before.
     for (int i = 0; i < std::ssize(program_.steps); ++i) {
       Step& step = program_.steps[i];
       for (size_t j = 0; j < step.expressions.size(); ++j) inline_into(step, j);
-      if (takes_moves_) small_steps[i] = take_out_repeats(step, i);
+      if (!takes_moves_) continue;
+      if (std::optional<Step> small = take_out_repeats(step, i))
+        small_steps.emplace_back(i, std::move(*small));
     }
-    std::vector<Step> steps;
-    steps.reserve(small_steps.size());
-    for (size_t i = 0; i < small_steps.size(); ++i) {
-      if (!small_steps[i].expressions.empty()) steps.push_back(std::move(small_steps[i]));
-      steps.push_back(std::move(program_.steps[i]));
+    if (!small_steps.empty()) {
+      std::vector<Step> steps;
+      steps.reserve(program_.steps.size() + small_steps.size());
+      auto small = small_steps.begin();
+      for (int i = 0; i < std::ssize(program_.steps); ++i) {
+        if (small != small_steps.end() && small->first == i)
+          steps.push_back(std::move(small++->second));
+        steps.push_back(std::move(program_.steps[i]));
+      }
+      program_.steps = std::move(steps);
     }
-    program_.steps = std::move(steps);
     program_.drop_unused();
   }
 
@@ -152,13 +158,12 @@ class Inliner {
           return splicer.forward(fragment, producer->stores()[0], load.dtype);
         });
     if (index < step.fast_axes.size() && !suits_dot(other, step.fast_axes[index])) return;
-    std::swap(step.expressions[index], other);
-    if (!fits(step, target_)) step.expressions[index] = std::move(other);
+    if (fits(step, index, other, target_)) step.expressions[index] = std::move(other);
   }
 
   // If the step computes the same value all along some axes, turns it into a broadcast of a smaller
-  // step, and returns that smaller step. Otherwise returns a step with no expressions.
-  Step take_out_repeats(Step& step, int index) {
+  // step, and returns that smaller step.
+  std::optional<Step> take_out_repeats(Step& step, int index) {
     if (step.kind != Step::Kind::kElementwise || step.has_check()) return {};
     const Expression& e = step.expressions[0];
     if (e.stores().size() != 1 || only_moves(e)) return {};
@@ -185,7 +190,7 @@ class Inliner {
     Expression broadcast(output.shape);
     broadcast.store(output, broadcast.load(small));
     step.expressions[0] = broadcast;
-    return {.expressions = {splicer.expression()}, .origin = step.origin};
+    return Step::of(splicer.take_expression(), step.origin);
   }
 
   Program& program_;

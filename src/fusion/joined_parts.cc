@@ -30,7 +30,7 @@ Expression sliced(const Expression& e, int axis, int64_t first, int64_t extent,
   Splicer splicer(shape);
   Fragment fragment(e, views, substitute);
   splicer.copy_effects(fragment);
-  return splicer.expression();
+  return splicer.take_expression();
 }
 
 class PartCutter {

@@ -37,10 +37,15 @@ int64_t buffer_count(const Expression& e) {
 }  // namespace
 
 bool fits(const Step& step, const Target& target) {
+  return fits(step, 0, step.expressions[0], target);
+}
+
+bool fits(const Step& step, size_t index, const Expression& replacement, const Target& target) {
   const bool is_dot = target.compiles && step.kind == Step::Kind::kDot;
   int64_t bytes = kOwnArgumentBytes;
   int64_t buffers = std::ssize(step.views);
-  for (const Expression& e : step.expressions) {
+  for (size_t i = 0; i < step.expressions.size(); ++i) {
+    const Expression& e = i == index ? replacement : step.expressions[i];
     if (e.nodes().size() > (is_dot ? kMostNodesAfterDot : kMostNodes)) return false;
     bytes += argument_bytes(e, step.kind == Step::Kind::kElementwise);
     buffers += buffer_count(e);

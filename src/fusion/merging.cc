@@ -77,7 +77,7 @@ std::optional<Expression> in_sequence(const Dims& shape, const Expression& first
   });
   splicer.copy_effects(later);
   if (!forwards_all) return {};
-  return splicer.expression();
+  return splicer.take_expression();
 }
 
 class Merger {
@@ -127,6 +127,7 @@ class Merger {
 
   void finish() {
     std::vector<Step> steps;
+    steps.reserve(program_.steps.size());
     for (const int step : graph_.order()) {
       if (!is_gone_[step]) steps.push_back(std::move(program_.steps[step]));
     }
@@ -165,7 +166,8 @@ class Merger {
     return View::row_major({}, nullptr, first.shape());
   }
 
-  std::optional<Step> merged(const Step& first, const Step& second) const {
+  // The expression that does the last one of `first` and then the first one of `second`.
+  std::optional<Expression> joined(const Step& first, const Step& second) const {
     const Expression& a = first.expressions.back();
     const Expression& b = second.expressions[0];
     std::optional<Expression> both;
@@ -177,27 +179,26 @@ class Merger {
       if (const auto views = views_through(a, View::row_major({}, nullptr, b.shape())))
         both = in_sequence(b.shape(), a, *views, b, b.views());
     }
-    if (!both) return {};
-    const bool extends_first = second.kind == StepKind::kElementwise;
-    Step step = extends_first ? first : second;
-    (extends_first ? step.expressions.back() : step.expressions[0]) = *both;
-    if (second.has_check()) step.origin = second.origin;
-    if (!fits(step, target_)) return {};
-    return step;
+    return both;
   }
 
   bool try_to_merge(int first, int second) {
-    const Step& a = program_.steps[first];
-    const Step& b = program_.steps[second];
+    Step& a = program_.steps[first];
+    Step& b = program_.steps[second];
     const int checks = (a.has_check() ? 1 : 0) + (b.has_check() ? 1 : 0);
     if (checks > (a.kind == b.kind ? 1 : 0) ||
         element_count(a.expressions.back().shape()) != element_count(b.expressions[0].shape()) ||
         !meet_only_in_bodies(a, b) || graph_.has_step_between(first, second)) {
       return false;
     }
-    std::optional<Step> step = merged(a, b);
-    if (!step) return false;
-    program_.steps[second] = std::move(*step);
+    std::optional<Expression> both = joined(a, b);
+    const bool extends_first = b.kind == StepKind::kElementwise;
+    Step& extended = extends_first ? a : b;
+    const size_t index = extends_first ? a.expressions.size() - 1 : 0;
+    if (!both || !fits(extended, index, *both, target_)) return false;
+    if (b.has_check()) extended.origin = b.origin;
+    extended.expressions[index] = std::move(*both);
+    if (extends_first) b = std::move(a);
     is_gone_[first] = true;
     graph_.absorb(first, second);
     return true;

@@ -18,8 +18,10 @@ struct Target {
   int64_t most_small_elements = 4096;
 };
 
-// Whether one kernel of the target can hold the step. Defined in limits.cc.
+// Whether one kernel of the target can hold the step. The second asks that of the step with
+// `replacement` in place of its expression `index`. Defined in limits.cc.
 bool fits(const Step& step, const Target& target);
+bool fits(const Step& step, size_t index, const Expression& replacement, const Target& target);
 
 // Lets a step read the parts of buffers where they come from. Defined in joined_parts.cc, and run
 // by `inline_producers`.

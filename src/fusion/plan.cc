@@ -8,15 +8,6 @@
 namespace samebits::fusion {
 namespace {
 
-Program fused(Program program, const Target& target) {
-  program.drop_unused();
-  inline_producers(program, target);
-  merge_steps(program, target);
-  batch_alike_reductions(program, target);
-  schedule(program);
-  return program;
-}
-
 double time_step(const Routine& routine, int step, Backend& backend) {
   const auto started = std::chrono::steady_clock::now();
   routine.run_step(step, backend);
@@ -27,24 +18,16 @@ double time_step(const Routine& routine, int step, Backend& backend) {
 }  // namespace
 
 // A copy of the steps, whose views one run points at real memory. Runs that overlap in time each
-// take their own copy. Its blocks are the arenas, and then the other buffers that the steps use.
+// take their own copy.
 class Plan::Copy final : public Routine {
  public:
-  explicit Copy(const Plan& plan) : steps_(plan.program_.steps), backend_(plan.backend_) {
-    const int arena_count = static_cast<int>(plan.layout_.arena_bytes.size());
-    std::vector<int> blocks(plan.program_.buffers.size(), -1);
+  explicit Copy(const Plan& plan)
+      : packed_(plan.packed()), steps_(packed_.unpack_steps()), backend_(plan.backend_) {
+    const int arena_count = static_cast<int>(packed_.arena_bytes().size());
     const auto add = [&](View& view) {
-      const int buffer = buffer_of(view);
-      if (plan.program_.buffers[buffer].kind == Buffer::Kind::kTemporary) {
-        const MemoryLayout::Place& place = plan.layout_.places[buffer];
-        uses_.push_back({&view, buffer, place.arena, place.offset});
-        return;
-      }
-      if (blocks[buffer] < 0) {
-        blocks[buffer] = arena_count + static_cast<int>(buffers_.size());
-        buffers_.push_back(buffer);
-      }
-      uses_.push_back({&view, buffer, blocks[buffer], 0});
+      const int block = buffer_of(view);
+      const int buffer = block < arena_count ? -1 : packed_.block_buffers()[block - arena_count];
+      uses_.push_back({&view, buffer, block, offset_in_buffer(view.base)});
     };
     for (Step& step : steps_) edit_views(step, add);
   }
@@ -54,7 +37,7 @@ class Plan::Copy final : public Routine {
                                const Repetition& repetition) {
     repetition_ = repetition;
     blocks_.assign(arenas.begin(), arenas.end());
-    for (const int buffer : buffers_) blocks_.push_back(addresses[buffer]);
+    for (const int buffer : packed_.block_buffers()) blocks_.push_back(addresses[buffer]);
     return blocks_;
   }
   Replayer* replayer() {
@@ -82,24 +65,24 @@ class Plan::Copy final : public Routine {
   void point_at_round(int round) const {
     for (const auto& [view, buffer, block, offset] : uses_) {
       int64_t moved = offset;
-      if (round > 0 && buffer < std::ssize(repetition_.motions)) {
+      if (round > 0 && buffer >= 0 && buffer < std::ssize(repetition_.motions)) {
         const auto [bytes, alternates] = repetition_.motions[buffer];
         moved += bytes * (alternates ? round % 2 : round);
       }
-      view->base = block < 0 ? nullptr : static_cast<std::byte*>(pointed_at_[block]) + moved;
+      view->base = static_cast<std::byte*>(pointed_at_[block]) + moved;
     }
   }
 
   struct Use {
     View* view;
-    int buffer;
-    int block;  // -1 for a temporary that has no place, because no step accesses it.
+    int buffer;  // -1 for a temporary.
+    int block;
     int64_t offset;
   };
 
+  const PackedPlan& packed_;
   std::vector<Step> steps_;
-  std::vector<Use> uses_;     // One for each view in `steps_`.
-  std::vector<int> buffers_;  // The buffer of each block after the arenas.
+  std::vector<Use> uses_;  // One for each view in `steps_`.
   std::vector<void*> blocks_;
   Backend& backend_;
   Repetition repetition_;
@@ -107,22 +90,10 @@ class Plan::Copy final : public Routine {
   std::map<int, std::unique_ptr<Replayer>> replayers_;  // By the number of rounds.
 };
 
-Plan::Plan(Program program, const Target& target, Backend& backend)
-    : program_(fused(std::move(program), target)), layout_(program_), backend_(backend) {
-  std::vector<bool> is_seen(program_.buffers.size());
-  for (const Step& step : program_.steps) {
-    for (const Access& access : accesses_of(step)) {
-      if (is_seen[access.buffer]) continue;
-      is_seen[access.buffer] = true;
-      const Buffer& buffer = program_.buffers[access.buffer];
-      if (buffer.kind != Buffer::Kind::kConstant) continue;
-      constants_.emplace_back(backend, DType::kUint8, Dims{buffer.bytes}, buffer.contents.data());
-      constant_addresses_.emplace_back(access.buffer, constants_.back().view().base);
-    }
-  }
-  backend.prepare([&](Backend& rehearsal) {
-    for (const Step& step : program_.steps) step.run(rehearsal);
-  });
+Plan::Plan(std::shared_ptr<const PackedPlan> packed, Backend& backend)
+    : packed_(std::move(packed)), backend_(backend) {
+  for (const auto& [buffer, contents] : packed_->constants())
+    constants_.emplace_back(backend, DType::kUint8, Dims{std::ssize(contents)}, contents.data());
 }
 
 Plan::~Plan() = default;
@@ -141,11 +112,13 @@ std::unique_ptr<Plan::Copy> Plan::take_copy() const {
 
 void Plan::run(Backend& backend, std::span<void*> addresses, std::span<void* const> arenas,
                std::span<double> seconds, const Repetition& repetition) const {
-  for (const auto& [buffer, address] : constant_addresses_) addresses[buffer] = address;
-  if (const std::optional<View> flag = backend.fault_flag(); flag && program_.fault_flag >= 0)
-    addresses[program_.fault_flag] = flag->base;
+  auto constant = packed_->constants().begin();
+  for (const Array& memory : constants_) addresses[constant++->buffer] = memory.view().base;
+  if (const std::optional<View> flag = backend.fault_flag(); flag && packed_->fault_flag() >= 0)
+    addresses[packed_->fault_flag()] = flag->base;
   std::unique_ptr<Copy> copy = take_copy();
-  const auto blocks = copy->start(addresses, arenas.first(layout_.arena_bytes.size()), repetition);
+  const auto blocks =
+      copy->start(addresses, arenas.first(packed_->arena_bytes().size()), repetition);
   Replayer* replayer = seconds.empty() && &backend == &backend_ ? copy->replayer() : nullptr;
   int step = 0;
   try {

@@ -1,5 +1,5 @@
-// A plan is a program that has been fused and given a memory layout. It can be run again and again
-// on new inputs, by several threads at once.
+// A plan is a packed plan that is ready to run on one back end. It can be run again and again on
+// new inputs, by several threads at once.
 #pragma once
 
 #include <list>
@@ -8,8 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "fusion/memory_layout.h"
-#include "fusion/passes.h"
+#include "fusion/packed_plan.h"
 
 namespace samebits::fusion {
 
@@ -35,19 +34,15 @@ struct Repetition {
 
 class Plan {
  public:
-  // Fuses `program`, uploads its constants to `backend`, and has `backend` compile the kernels.
-  // `backend` must outlive the plan.
-  Plan(Program program, const Target& target, Backend& backend);
+  // Uploads the constants to `backend`, which must outlive the plan.
+  Plan(std::shared_ptr<const PackedPlan> packed, Backend& backend);
+  Plan(Program program, const Target& target, Backend& backend)
+      : Plan(std::make_shared<const PackedPlan>(std::move(program), target, backend), backend) {}
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
 
-  int buffer_count() const { return static_cast<int>(program_.buffers.size()); }
-  const std::vector<Step>& steps() const { return program_.steps; }
-  // The size of each block of scratch memory that the caller must pass to `run`.
-  const std::vector<int64_t>& arena_bytes() const { return layout_.arena_bytes; }
-  // The input buffer whose memory the caller may also use for the buffer `output`, or -1.
-  int donor_of(int output) const { return layout_.donors[output]; }
+  const PackedPlan& packed() const { return *packed_; }
 
   // Runs the steps. `addresses` has an entry for each buffer, of which the caller sets those of the
   // inputs and outputs. If `seconds` is not empty, each step is waited for, and its time is added
@@ -61,11 +56,9 @@ class Plan {
 
   std::unique_ptr<Copy> take_copy() const;
 
-  const Program program_;
-  const MemoryLayout layout_;
+  const std::shared_ptr<const PackedPlan> packed_;
   Backend& backend_;
-  std::list<Array> constants_;
-  std::vector<std::pair<int, void*>> constant_addresses_;
+  std::list<Array> constants_;  // In the order of the packed plan's.
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<Copy>> idle_copies_;
 };

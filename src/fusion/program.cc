@@ -21,11 +21,24 @@ Dims fast_axes_of(const Expression& input, const Dot::Groups& groups, bool along
   return axes;
 }
 
+// A list in braces would copy each expression twice.
+template <class... Expressions>
+std::vector<Expression> list_of(Expressions&&... expressions) {
+  std::vector<Expression> list;
+  list.reserve(sizeof...(expressions));
+  (list.push_back(std::forward<Expressions>(expressions)), ...);
+  return list;
+}
+
 }  // namespace
+
+Step Step::of(Expression elementwise, int origin) {
+  return {.expressions = list_of(std::move(elementwise)), .origin = origin};
+}
 
 Step Step::of(const Reduce& reduce) {
   return {.kind = reduce.windows.empty() ? Kind::kReduce : Kind::kWindowedReduce,
-          .expressions = {reduce.input, reduce.output},
+          .expressions = list_of(reduce.input, reduce.output),
           .function = reduce.function,
           .axes = reduce.axes,
           .windows = reduce.windows};
@@ -33,7 +46,7 @@ Step Step::of(const Reduce& reduce) {
 
 Step Step::of(const Dot& dot) {
   return {.kind = Kind::kDot,
-          .expressions = {dot.left, dot.right, dot.output},
+          .expressions = list_of(dot.left, dot.right, dot.output),
           .views = dot.sum_start ? std::vector{*dot.sum_start} : std::vector<View>{},
           .fast_axes = {fast_axes_of(dot.left, dot.left_groups(), dot.runs_along_batch()),
                         fast_axes_of(dot.right, dot.right_groups(), dot.runs_along_batch())},
@@ -53,7 +66,7 @@ Step Step::of(const Scan& scan) {
 Step Step::copying(const View& from, const View& to) {
   Expression e(to.shape);
   e.store(to, e.load(from));
-  return {.expressions = {e}};
+  return of(std::move(e));
 }
 
 Reduce Step::as_reduce() const { return {function, axes, expressions[0], expressions[1], windows}; }
@@ -107,10 +120,10 @@ void Program::drop_unused() {
   std::vector<bool> is_used(buffers.size());
   for (size_t i = 0; i < buffers.size(); ++i) is_used[i] = buffers[i].kind == Buffer::Kind::kOutput;
   const auto keeps = [&](const View& view) { return static_cast<bool>(is_used[buffer_of(view)]); };
-  std::vector<Step> kept;
-  kept.reserve(steps.size());
+  // The steps that stay are moved to the end, from `kept` on.
+  auto kept = steps.rbegin();
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    const auto accesses = accesses_of(*step);
+    auto accesses = accesses_of(*step);
     const auto matters = [&](const Access& access) { return access.writes && keeps(*access.view); };
     if (!step->has_check() && std::none_of(accesses.begin(), accesses.end(), matters)) continue;
     for (Expression& e : step->expressions) {
@@ -118,24 +131,27 @@ void Program::drop_unused() {
       const auto kept_stores = std::count_if(e.stores().begin(), e.stores().end(), is_kept);
       // An expression that yields nothing must keep at least one store.
       const bool may_drop = kept_stores > 0 || e.yielded() >= 0;
-      if (kept_stores < e.stores().size() && may_drop) e = rewritten(e, nullptr, keeps);
+      if (kept_stores == e.stores().size() || !may_drop) continue;
+      e = rewritten(e, nullptr, keeps);
+      accesses = accesses_of(*step);
     }
-    for (const Access& access : accesses_of(*step)) {
+    for (const Access& access : accesses) {
       if (!access.writes) is_used[access.buffer] = true;
     }
-    kept.push_back(std::move(*step));
+    if (kept != step) *kept = std::move(*step);
+    ++kept;
   }
-  std::reverse(kept.begin(), kept.end());
-  steps = std::move(kept);
+  steps.erase(steps.begin(), kept.base());
 }
 
 std::vector<std::vector<int>> Program::dependencies() const {
   std::vector<std::vector<int>> earlier(steps.size());
   std::vector<int> writer(buffers.size(), -1);
-  std::vector<std::vector<int>> readers(buffers.size());
+  std::vector<SmallVector<int, 4>> readers(buffers.size());
   for (int i = 0; i < std::ssize(steps); ++i) {
     std::vector<int>& own = earlier[i];
     const auto accesses = accesses_of(steps[i]);
+    own.reserve(accesses.size());
     for (const Access& access : accesses) {
       if (writer[access.buffer] >= 0) own.push_back(writer[access.buffer]);
       if (access.writes)

@@ -16,9 +16,13 @@ namespace samebits::fusion {
 // one, and this many low bits are left for an offset in bytes.
 inline constexpr int kOffsetBits = 42;
 
-inline void* base_of(int buffer) {
+inline void* base_of(int buffer, int64_t offset = 0) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing reads through it.
-  return reinterpret_cast<void*>(static_cast<uintptr_t>(buffer + 1) << kOffsetBits);
+  return reinterpret_cast<void*>((static_cast<uintptr_t>(buffer + 1) << kOffsetBits) + offset);
+}
+
+inline int64_t offset_in_buffer(const void* base) {
+  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(base) % (uint64_t{1} << kOffsetBits));
 }
 
 // The number of the buffer that a view is in, or -1 if the view has no memory.
@@ -39,7 +43,7 @@ struct Buffer {
   bool is_spare = false;
 };
 
-// One call of a primitive.
+// One call of a primitive. packed_plan.cc lists each member that `run` needs.
 struct Step {
   enum class Kind : uint8_t { kElementwise, kReduce, kWindowedReduce, kDot, kRandom, kOther };
 
@@ -67,6 +71,7 @@ struct Step {
   std::array<int, 3> ranks = {};  // Of the rows, the depth and the columns.
   bool has_many_zeros = false;
 
+  static Step of(Expression elementwise, int origin = -1);
   static Step of(const Reduce& reduce);
   static Step of(const Dot& dot);
   static Step of(const Scan& scan);

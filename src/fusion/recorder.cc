@@ -13,10 +13,6 @@ namespace {
 // while recording.
 constexpr int64_t kMostKnownElements = 128;
 
-int64_t offset_bytes(const void* address) {
-  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % (uint64_t{1} << kOffsetBits));
-}
-
 }  // namespace
 
 void* Recorder::allocate(int64_t bytes) {
@@ -67,7 +63,7 @@ void Recorder::upload(void* memory, const void* host, int64_t bytes) {
   const View view = View::row_major(DType::kUint8, memory, {bytes});
   std::byte* values = known_values(view);
   ensure(values != nullptr, "a fused op uploads into a computed tensor");
-  std::memcpy(values + offset_bytes(memory), host, bytes);
+  std::memcpy(values + offset_in_buffer(memory), host, bytes);
   states_[buffer_of(view)].constant = -1;
 }
 
@@ -75,13 +71,14 @@ void Recorder::download(void* /*host*/, const void* /*memory*/, int64_t /*bytes*
   fail(Code::kInternal, "a fused op reads a tensor back");
 }
 
-bool Recorder::run_now(Step step) {
-  for (const Access& access : accesses_of(step)) {
+bool Recorder::run_now(Step& step) {
+  const auto accesses = accesses_of(step);
+  for (const Access& access : accesses) {
     const int64_t most = kMostKnownElements * size_of(access.view->dtype);
     if (states_[access.buffer].is_unknown) return false;
     if (!must_know_ && program_.buffers[access.buffer].bytes > most) return false;
   }
-  for (const Access& access : accesses_of(step)) {
+  for (const Access& access : accesses) {
     if (access.writes) states_[access.buffer].constant = -1;
   }
   edit_views(step, [&](View& view) { view.base = known_values(view); });
@@ -114,8 +111,8 @@ void Recorder::read_constants(Step& step) {
       const DType dtype = carrier_type(size_of(access.view->dtype));
       const Dims shape = {std::ssize(state.values) / size_of(dtype)};
       const View start = View::row_major(dtype, base_of(constant_for(access.buffer)), shape);
-      program_.steps.push_back({.expressions = {Expression::copying(
-                                    start, View::row_major(dtype, access.view->base, shape))}});
+      program_.steps.push_back(
+          Step::of(Expression::copying(start, View::row_major(dtype, access.view->base, shape))));
     }
     state.is_unknown = true;
   }
@@ -142,7 +139,7 @@ void Recorder::record(Step step) {
       view.base = nullptr;
       return;
     }
-    view.offset += offset_bytes(view.base) / size_of(view.dtype);
+    view.offset += offset_in_buffer(view.base) / size_of(view.dtype);
     view.base = base_of(buffer_of(view));
   });
   for (const Access& access : accesses_of(step)) writes_anything = writes_anything || access.writes;
@@ -152,7 +149,7 @@ void Recorder::record(Step step) {
   program_.steps.push_back(std::move(step));
 }
 
-void Recorder::elementwise(const Expression& expression) { record({.expressions = {expression}}); }
+void Recorder::elementwise(const Expression& expression) { record(Step::of(expression)); }
 
 void Recorder::copy(const View& from, const View& to) {
   // A copy keeps its dtype where it can, so that fusion can pass the value on to the next op

@@ -64,8 +64,8 @@ class Recorder final : public Backend {
   };
 
   void record(Step step);
-  // Runs the step on the host and returns true, if it can be folded.
-  bool run_now(Step step);
+  // Runs the step on the host and returns true, if it can be folded. The step is then spent.
+  bool run_now(Step& step);
   int constant_for(int buffer);
   void read_constants(Step& step);
 

@@ -135,6 +135,7 @@ class Scheduler {
 
 void schedule(Program& program) {
   std::vector<Step> steps;
+  steps.reserve(program.steps.size());
   for (const int step : Scheduler(program).run()) steps.push_back(std::move(program.steps[step]));
   program.steps = std::move(steps);
 }

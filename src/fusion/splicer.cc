@@ -136,7 +136,7 @@ Expression rewritten(const Expression& expression, const Substitute& substitute,
   Splicer splicer(expression.shape());
   Fragment fragment(expression, expression.views(), substitute);
   splicer.copy_effects(fragment, keeps);
-  return splicer.expression();
+  return splicer.take_expression();
 }
 
 }  // namespace samebits::fusion

@@ -58,7 +58,8 @@ class Splicer {
   Value forward(Fragment& fragment, const Store& store, DType dtype);
   Value parameter(DType dtype, Scalar scalar);
 
-  const Expression& expression() const { return expression_; }
+  // Ends the splicing.
+  Expression take_expression() { return std::move(expression_); }
 
  private:
   Value add(const Node& node);

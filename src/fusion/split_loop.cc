@@ -259,7 +259,7 @@ void SplitLoop::add_summing(const Sum& sum, int64_t count, Program& program) con
   Splicer splicer(all.shape());
   Fragment fragment(all, all.views());
   const int term = splicer.copy(fragment, sum.term).node;
-  Expression terms = splicer.expression();
+  Expression terms = splicer.take_expression();
   terms.store(rows.from(0, 1).reshaped(all.shape()), {&terms, term, dtype});
 
   const auto row_in = [&](int buffer) {

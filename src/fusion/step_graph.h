@@ -76,7 +76,7 @@ class StepGraph {
   // Marks `first`, and every step before `limit` in the order that depends on it, directly or not.
   void mark_followers(int first, int limit) {
     marks_[first] = ++round_;
-    std::vector<int> pending = {first};
+    SmallVector<int, 64> pending = {first};
     while (!pending.empty()) {
       const int step = pending.back();
       pending.pop_back();

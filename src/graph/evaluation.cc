@@ -25,7 +25,7 @@ class Evaluation::OpCall final : public Call {
       op_.kernel(*this);
     }
     for (const int index : host_outputs_) evaluation_.note_written_on_host(outputs_[index]);
-    return outputs_;
+    return std::move(outputs_);
   }
 
   int input_count() const override { return static_cast<int>(op_.inputs.size()); }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/encoding.h"
 #include "graph/recording.h"
 #include "ops/elementwise.h"
 
@@ -129,15 +130,15 @@ class LoopPlanner final : public Recording {
 }  // namespace
 
 std::string RegularLoop::signature(const Region& body) const {
-  std::string signature = signature_of(body, first_inputs(*this));
+  Encoder signature{signature_of(body, first_inputs(*this))};
   for (const auto& [values, carried_output] : inputs) {
-    append_number(signature, carried_output);
+    signature.number(carried_output);
     if (carried_output >= 0) continue;
-    append_number(signature, static_cast<int>(values.rule));
-    append_number(signature, values.step);
+    signature.number(values.rule);
+    signature.number(values.step);
   }
-  signature.append(keeps_all.begin(), keeps_all.end());
-  return signature;
+  for (const bool keeps : keeps_all) signature.number(keeps);
+  return std::move(signature.bytes);
 }
 
 std::shared_ptr<const LoopPlan> LoopPlan::make(const Region& body, const RegularLoop& loop,

@@ -53,7 +53,9 @@ class LoopPlan {
   // For each op, whether the host computed it while recording.
   const std::vector<bool>& is_folded() const { return recorded_.is_folded; }
   // The steps that run in every iteration.
-  const std::vector<fusion::Step>& steps_of_an_iteration() const { return each_.steps(); }
+  std::vector<fusion::Step> steps_of_an_iteration() const { return each_.packed().unpack_steps(); }
+  // For PlanCache. One plan serves every length of sequence, so a loop needs few.
+  static size_t most_to_keep() { return 64; }
 
   // What recording the body gives besides its steps. Buffers are known by their numbers there.
   struct Recorded {

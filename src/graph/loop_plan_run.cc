@@ -102,7 +102,7 @@ class LoopPlan::Run {
   // An iteration writes the next value one slot after the one that it reads.
   void place_carry(const fusion::Carry& carry, const Sequence& start) {
     const bool is_sum = split_.phase_of(carry.next) == Phase::kAfter;
-    const bool is_in_place = !is_sum && plan_.each_.donor_of(carry.next) == carry.input;
+    const bool is_in_place = !is_sum && plan_.each_.packed().donor_of(carry.next) == carry.input;
     const bool is_whole = is_kept_whole(carry.input) || is_kept_whole(carry.next);
     Place place = new_place(carry.input, is_whole ? iterations_ + 1 : (is_in_place ? 1 : 2));
     if (is_sum) place.span = chunk_;
@@ -125,12 +125,12 @@ class LoopPlan::Run {
 
   void run_phase(const fusion::Plan& plan, int64_t iteration,
                  const fusion::Repetition& repetition = {}) {
-    if (plan.steps().empty()) return;
-    std::vector<void*> addresses(plan.buffer_count());
+    if (plan.packed().step_count() == 0) return;
+    std::vector<void*> addresses(plan.packed().buffer_count());
     for (const auto& [buffer, place] : places_) addresses[buffer] = place.at(iteration);
     std::vector<Tensor> arenas;
     std::vector<void*> arena_addresses;
-    for (const int64_t bytes : plan.arena_bytes())
+    for (const int64_t bytes : plan.packed().arena_bytes())
       arena_addresses.push_back(
           arenas.emplace_back(allocator_.allocate(DType::kUint8, {bytes})).data);
     plan.run(backend_, addresses, arena_addresses, seconds_, repetition);

@@ -119,7 +119,8 @@ std::shared_ptr<const LoopPlan> LoopRunner::run(LoopValues& values, TensorAlloca
   std::shared_ptr<const LoopPlan> plan;
   RunSummary summary;
   if (regular != nullptr) {
-    std::tie(plan, summary.made_plan) = plans_.find_or_make(regular->signature(body()), [&] {
+    plan = plans_.find_or_make(regular->signature(body()), [&] {
+      summary.made_plan = true;
       std::shared_ptr<const LoopPlan> made;
       try_to_plan([&] { made = LoopPlan::make(body(), *regular, allocator, backend, host_); });
       return made;

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "core/encoding.h"
 #include "platform/environment.h"
 
 namespace samebits::graph {
@@ -34,11 +35,15 @@ Recording::Recording(const Region& region, const RegionInputs& inputs, TensorAll
                      Backend& backend, Backend& host)
     : Evaluation(region, inputs, allocator),
       target_(backend),
-      keeper_(backend.is_gpu() ? backend : host),
+      keeper_(keeper_of_constants(backend, host)),
       recorder_(keeper_, host),
       input_buffers_(inputs.tensors.size(), -1) {}
 
 void Recording::record_ops() {
+  size_t count = inputs_.tensors.size();
+  for (const Op& op : region_.ops()) count += op.traits.output_types.size();
+  values_.reserve(count);
+  outputs_of_work_.reserve(region_.ops().size());
   take_inputs();
   for (int i = 0; i < std::ssize(region_.ops()); ++i) record(i);
 }
@@ -72,40 +77,42 @@ View Recording::on_host(const View& value) {
 void Recording::record(int index) {
   const Op& op = region_.ops()[index];
   recorder_.start_op(index, op.must_fold);
-  std::vector<int64_t> work = {region_.first_with_same_key(index)};
+  Encoder work;
+  work.number(region_.first_with_same_key(index));
   bool uses_variable = false;
   for (const int number : op.inputs) {
     const View& view = values_[number];
     uses_variable = uses_variable || region_.variable_of(number) >= 0;
-    work.insert(work.end(),
-                {fusion::buffer_of(view), static_cast<int64_t>(view.dtype), view.rank()});
-    work.insert(work.end(), view.shape.begin(), view.shape.end());
+    work.number(fusion::buffer_of(view));
+    work.number(view.dtype);
+    work.dims(view.shape);
   }
-  const auto earlier = uses_variable ? outputs_of_work_.end() : outputs_of_work_.find(work);
-  const std::vector<View> outputs = earlier != outputs_of_work_.end() ? earlier->second : call(op);
-  outputs_of_work_.emplace(std::move(work), outputs);
-  values_.insert(values_.end(), outputs.begin(), outputs.end());
-  is_folded_.push_back(!outputs.empty() && recorder_.known_values(outputs[0]) != nullptr);
-}
-
-void append_number(std::string& signature, int64_t number) {
-  signature.append(reinterpret_cast<const char*>(&number), sizeof number);
+  const size_t first = values_.size();
+  const size_t earlier =
+      uses_variable ? first
+                    : outputs_of_work_.try_emplace(std::move(work.bytes), first).first->second;
+  if (earlier == first) {
+    for (View& output : call(op)) values_.push_back(std::move(output));
+  } else {
+    for (size_t i = 0; i < op.traits.output_types.size(); ++i)
+      values_.push_back(values_[earlier + i]);
+  }
+  is_folded_.push_back(first < values_.size() && recorder_.known_values(values_[first]) != nullptr);
 }
 
 std::string signature_of(const Region& region, const RegionInputs& inputs) {
-  std::string signature;
+  Encoder signature;
   for (const RegionInputs::Variable& variable : inputs.variables)
-    append_number(signature, variable.first_index);
+    signature.number(variable.first_index);
   for (int i = 0; i < std::ssize(inputs.tensors); ++i) {
     const std::optional<Tensor>& tensor = inputs.tensors[i];
-    append_number(signature,
-                  tensor ? tensor->shape.size() * 256 + static_cast<int>(tensor->dtype) : -1);
+    signature.number(tensor ? static_cast<int>(tensor->dtype) : -1);
     if (!tensor) continue;
-    for (const int64_t extent : tensor->shape) append_number(signature, extent);
+    signature.dims(tensor->shape);
     if (i < region.host_inputs() && tensor->data != nullptr)
-      signature.append(static_cast<const char*>(tensor->data), tensor->bytes());
+      signature.bytes.append(static_cast<const char*>(tensor->data), tensor->bytes());
   }
-  return signature;
+  return std::move(signature.bytes);
 }
 
 void try_to_plan(const std::function<void()>& make) {

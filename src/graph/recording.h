@@ -3,8 +3,8 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "fusion/plan.h"
@@ -12,6 +12,12 @@
 #include "graph/evaluation.h"
 
 namespace samebits::graph {
+
+// The back end that holds a plan's constants. A CPU back end lasts for one call, and the plan for
+// longer, so for the CPU this is `host`.
+inline Backend& keeper_of_constants(Backend& backend, Backend& host) {
+  return backend.is_gpu() ? backend : host;
+}
 
 class Recording : public Evaluation {
  public:
@@ -27,9 +33,7 @@ class Recording : public Evaluation {
   View take_input(int index, const Tensor& tensor) override;
 
   Backend& target_;
-  // Holds the plan's constants. A CPU back end lasts for one call, and the plan for longer, so for
-  // the CPU this is `host`.
-  Backend& keeper_;
+  Backend& keeper_;  // The `keeper_of_constants`.
   fusion::Recorder recorder_;
   std::vector<int> input_buffers_;  // For each input and variable; -1 if it needs no buffer.
   std::vector<bool> is_folded_;     // For each op, whether the host computed it.
@@ -42,15 +46,14 @@ class Recording : public Evaluation {
   View on_host(const View& value) override;
   void record(int index);
 
-  // The outputs of each op recorded so far, by the op's key and the buffers, types and shapes of
-  // its inputs.
-  std::map<std::vector<int64_t>, std::vector<View>> outputs_of_work_;
+  // The number of the first output of each op recorded so far, by the op's key and the buffers,
+  // types and shapes of its inputs.
+  std::unordered_map<std::string, size_t> outputs_of_work_;
 };
 
 // Everything that a recording depends on: which variables are the same, each input's type and
 // shape, and the elements of the host inputs.
 std::string signature_of(const Region& region, const RegionInputs& inputs);
-void append_number(std::string& signature, int64_t number);
 
 // Calls `make`, which throws if the user's arguments are wrong. An internal error is assumed to be
 // a limit of fusion, such as an op that must read a computed value, and is dropped, so that the

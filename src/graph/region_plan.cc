@@ -1,7 +1,6 @@
 #include "graph/region_plan.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "graph/recording.h"
 
@@ -10,6 +9,16 @@ namespace {
 
 using fusion::Buffer;
 using fusion::buffer_of;
+
+// A region keeps as many plans as fit in this much memory, within these two counts.
+constexpr int64_t kKeptBytes = int64_t{32} << 20;
+constexpr int64_t kFewestKept = 64;
+constexpr int64_t kMostKept = 2048;
+// Of those, it keeps ready as many as have this many steps, each of which takes a few kilobytes.
+constexpr int64_t kReadySteps = 2048;
+constexpr int64_t kFewestReady = 8;
+// On a GPU, only a plan that stays ready can be replayed.
+constexpr int64_t kReadyOnGpu = 64;
 
 class Planner final : public Recording {
  public:
@@ -24,14 +33,18 @@ class Planner final : public Recording {
 
     fusion::Program program = recorder_.take_program();
     mark_results(program);
-    plan_.steps = std::make_unique<fusion::Plan>(std::move(program), fusion_target(), keeper_);
+    plan_.steps =
+        std::make_shared<fusion::PackedPlan>(std::move(program), fusion_target(), keeper_);
     for (RegionPlan::NewBuffer& fresh : plan_.new_buffers)
       fresh.reusable_input = input_with_buffer(plan_.steps->donor_of(fresh.buffer));
+    plan_.new_buffers.shrink_to_fit();
     return std::move(plan_);
   }
 
  private:
   void list_results() {
+    plan_.outputs.reserve(region_.outputs().size());
+    plan_.variables.reserve(region_.variable_count());
     for (int i = 0; i < std::ssize(region_.outputs()); ++i)
       plan_.outputs.push_back(result_of(values_[region_.outputs()[i]], region_.is_host_output(i)));
     for (int i = 0; i < region_.variable_count(); ++i) {
@@ -46,16 +59,9 @@ class Planner final : public Recording {
       ensure(!is_for_host, "a fused op's output is needed on the host, but is not known");
       return {value.dtype, value.shape, buffer_of(value)};
     }
-    Tensor constant = is_for_host ? allocator_.allocate_on_host(value.dtype, value.shape)
-                                  : allocator_.allocate(value.dtype, value.shape);
-    if (known != nullptr && constant.bytes() > 0) {
-      if (is_for_host) {
-        std::memcpy(constant.data, known, constant.bytes());
-      } else {
-        target_.upload(constant.data, known, constant.bytes());
-      }
-    }
-    return {value.dtype, value.shape, -1, std::move(constant)};
+    const int64_t bytes = value.count() * size_of(value.dtype);
+    plan_.constants.push_back({value.dtype, value.shape, is_for_host, {known, known + bytes}});
+    return {value.dtype, value.shape, -1, static_cast<int>(plan_.constants.size()) - 1};
   }
 
   // Tells fusion which buffers outlive the run, and which inputs those may overwrite.
@@ -100,6 +106,34 @@ class Planner final : public Recording {
 RegionPlan plan_region(const Region& region, const RegionInputs& inputs, TensorAllocator& allocator,
                        Backend& backend, Backend& host) {
   return Planner(region, inputs, allocator, backend, host).plan();
+}
+
+size_t RegionPlan::most_to_keep() const {
+  // With its share of the signature, an input or a result takes about this much.
+  constexpr int64_t kBytesOfValue = 128;
+  int64_t bytes = steps->bytes() + kBytesOfValue * (1 + std::ssize(input_buffers) +
+                                                    std::ssize(outputs) + std::ssize(new_buffers));
+  for (const Constant& constant : constants) bytes += std::ssize(constant.contents);
+  return std::clamp(kKeptBytes / bytes, kFewestKept, kMostKept);
+}
+
+ReadyPlan::ReadyPlan(std::shared_ptr<const RegionPlan> kept, TensorAllocator& allocator,
+                     Backend& backend, Backend& host)
+    : plan(std::move(kept)),
+      steps(plan->steps, keeper_of_constants(backend, host)),
+      is_for_gpu(backend.is_gpu()) {
+  for (const auto& [dtype, shape, is_for_host, contents] : plan->constants) {
+    const Tensor& tensor = constants.emplace_back(
+        is_for_host ? allocator.allocate_on_host(dtype, shape) : allocator.allocate(dtype, shape));
+    if (!contents.empty())
+      (is_for_host ? host : backend).upload(tensor.data, contents.data(), tensor.bytes());
+  }
+}
+
+size_t ReadyPlan::most_to_keep() const {
+  if (is_for_gpu) return kReadyOnGpu;
+  const int64_t most = std::max(kFewestReady, kReadySteps / (1 + plan->steps->step_count()));
+  return std::min<size_t>(most, plan->most_to_keep());
 }
 
 }  // namespace samebits::graph

@@ -15,19 +15,20 @@ Tensor copy_of(const Tensor& tensor, RunContext& context, Backend& backend) {
 // One run of a plan.
 class PlannedRun {
  public:
-  PlannedRun(const Region& region, const RegionPlan& plan, const RegionInputs& inputs,
+  PlannedRun(const Region& region, const ReadyPlan& ready, const RegionInputs& inputs,
              RunContext& context, Backend& backend)
       : region_(region),
-        plan_(plan),
+        ready_(ready),
+        plan_(*ready.plan),
         inputs_(inputs),
         context_(context),
         backend_(backend),
-        tensors_(plan.steps->buffer_count()),
+        tensors_(plan_.steps->buffer_count()),
         addresses_(tensors_.size()) {}
 
   void run(std::span<double> seconds) {
     give_memory();
-    blaming_ops(region_, [&] { plan_.steps->run(backend_, addresses_, arenas_, seconds); });
+    blaming_ops(region_, [&] { ready_.steps.run(backend_, addresses_, arenas_, seconds); });
     hand_out_results();
   }
 
@@ -73,7 +74,7 @@ class PlannedRun {
 
   Tensor tensor_of(const RegionPlan::Result& result, bool must_copy) {
     const bool is_constant = result.buffer < 0;
-    Tensor tensor = is_constant ? result.constant
+    Tensor tensor = is_constant ? ready_.constants[result.constant]
                                 : tensors_[result.buffer]->viewed_as(result.dtype, result.shape);
     if (must_copy || (!is_constant && unshareable_.contains(result.buffer)))
       tensor = copy_of(tensor, context_, backend_);
@@ -81,6 +82,7 @@ class PlannedRun {
   }
 
   const Region& region_;
+  const ReadyPlan& ready_;
   const RegionPlan& plan_;
   const RegionInputs& inputs_;
   RunContext& context_;
@@ -116,20 +118,27 @@ RunSummary RegionRunner::run(const RegionInputs& inputs, RunContext& context, Ba
   ensure(std::ssize(inputs.variables) == region_.variable_count() &&
              std::ssize(inputs.tensors) == region_.first_variable() + region_.variable_count(),
          "a region was given the wrong number of inputs");
-  auto [plan, is_new] = plans_.find_or_make(signature_of(region_, inputs), [&] {
+  const std::string signature = signature_of(region_, inputs);
+  bool is_new = false;
+  const auto make_plan = [&] {
     std::shared_ptr<const RegionPlan> made;
     try_to_plan([&] {
       made = std::make_shared<RegionPlan>(plan_region(region_, inputs, context, backend, host_));
     });
+    is_new = true;
     return made;
+  };
+  const auto ready = ready_plans_.find_or_make(signature, [&]() -> std::shared_ptr<ReadyPlan> {
+    const auto plan = plans_.find_or_make(signature, make_plan);
+    return plan ? std::make_shared<ReadyPlan>(plan, context, backend, host_) : nullptr;
   });
-  if (plan == nullptr) {
+  if (ready == nullptr) {
     run_without_plan(region_, inputs, context, backend);
     return {};
   }
-  RunSummary summary{plan, is_new, &plan->is_folded};
+  RunSummary summary{ready->plan, is_new, &ready->plan->is_folded};
   if (is_timed) summary.seconds.resize(region_.ops().size());
-  PlannedRun(region_, *summary.plan, inputs, context, backend).run(summary.seconds);
+  PlannedRun(region_, *ready, inputs, context, backend).run(summary.seconds);
   return summary;
 }
 

@@ -38,6 +38,7 @@ class RegionRunner {
   const Region region_;
   Backend& host_;
   PlanCache<RegionPlan> plans_;
+  PlanCache<ReadyPlan> ready_plans_;
 };
 
 }  // namespace samebits::graph

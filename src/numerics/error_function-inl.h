@@ -29,13 +29,21 @@ SAMEBITS_INLINE F complementary_error_function(F x) {
   return choose(is_nan(x), nan_of<F>(), choose(flush(x) < F(0), F(2) - tail, tail));
 }
 
+// erf(size) for a size in [0, 1).
+template <Real F>
+SAMEBITS_INLINE F central_error_function(F size) {
+  const F series = polynomial(size * size, 0x1.06eba8p-3F, -0x1.81273ep-2F, 0x1.ce2ce6p-4F,
+                              -0x1.b7f71ap-6F, 0x1.53f224p-8F, -0x1.a3515ep-11F, 0x1.4771fcp-14F);
+  return fused(series, size, size);
+}
+
 // erf(x), within 0.99 ulp.
 template <Real F>
 SAMEBITS_INLINE F error_function(F x) {
   const F size = absolute(flush(x));
-  const F series = polynomial(size * size, 0x1.06eba8p-3F, -0x1.81273ep-2F, 0x1.ce2ce6p-4F,
-                              -0x1.b7f71ap-6F, 0x1.53f224p-8F, -0x1.a3515ep-11F, 0x1.4771fcp-14F);
-  const F result = choose(size < F(1), fused(series, size, size), F(1) - gaussian_tail(size));
+  const auto is_central = size < F(1);
+  F result = F(1) - gaussian_tail(size);
+  if (any_lane(is_central)) result = choose(is_central, central_error_function(size), result);
   return choose(is_nan(x), nan_of<F>(), with_sign_of(result, x));
 }
 

@@ -163,21 +163,27 @@ SAMEBITS_INLINE Extended<F> extended_logarithm(F x) {
 // pow(base, exponent), within 0.85 ulp, with the special values of C99.
 template <Real F>
 SAMEBITS_INLINE F power(F base, F exponent) {
-  const F x = flush(base);
-  const F y = flush(exponent);
+  // A subnormal that is left unflushed compares equal to zero, and so takes a special value below.
+  const F x = flush_operand(base);
+  const F y = flush_operand(exponent);
   const F size = absolute(x);
   const F infinity = infinity_of<F>();
+  const bool has_special =
+      any_lane(!both(both(F(0) < size, size < infinity), absolute(y) < infinity));
 
   const Extended<F> log = extended_logarithm(size);
   const Extended<F> scaled = exact_product(y, log.high);
   F result = exponential_of_sum(scaled.high, fused(y, log.low, scaled.low));
-  result = choose(size == F(0), choose(y < F(0), infinity, F(0)), result);
-  result = choose(size == infinity, choose(y < F(0), F(0), infinity), result);
-  result = choose(size == F(1), F(1), result);
+  if (has_special) {
+    result = choose(size == F(0), choose(y < F(0), infinity, F(0)), result);
+    result = choose(size == infinity, choose(y < F(0), F(0), infinity), result);
+    result = choose(size == F(1), F(1), result);
+  }
 
   const auto whole = round_even(y) == y;
   const F half = choose(whole, y, F(0)) * F(0.5F);
   result = choose(round_even(half) == half, result, with_sign_of(result, x));
+  if (!has_special) return choose(both(x < F(0), !whole), nan_of<F>(), result);
   const auto imaginary = both(both(x < F(0), size < infinity), !whole);
   result = choose(either(imaginary, either(is_nan(x), is_nan(y))), nan_of<F>(), result);
   return choose(either(x == F(1), y == F(0)), F(1), result);

@@ -22,7 +22,8 @@ void contract(Backend& backend, const View& left, const View& right, const View&
     return;
   }
   // The dot primitive takes only floats. Integers give the same sum in any order, so a plain
-  // reduction over the depth of [batch, row, depth, column] serves them.
+  // reduction over the depth of [batch, row, depth, column] serves them. The CPU knows this form,
+  // and has kernels for it in 8 bits.
   const int first = output.rank() - ranks.columns;
   View a = left;
   View b = right;
@@ -51,6 +52,9 @@ Dims product_shape(const Dims& left, const Dims& right) {
 }
 
 void matmul(Backend& backend, const View& left, const View& right, const View& output) {
+  require(is_float(left.dtype) == is_float(output.dtype) &&
+              is_float(right.dtype) == is_float(output.dtype),
+          "cannot multiply ", left.dtype, " by ", right.dtype, " to give ", output.dtype);
   if (output.count() == 0) return;
   const Dims batch = batch_of(output.shape);
   if (!batch.empty() && element_count(batch_of(right.shape)) == 1 && left.is_row_major()) {

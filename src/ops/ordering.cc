@@ -75,10 +75,16 @@ void in_top_k(Backend& backend, const View& predictions, const View& targets, in
   const auto target_in = [&](Expression& e) {
     return cast(e.load(targets.expanded(1)), DType::kInt64);
   };
+  const Array picked(backend, predictions.dtype, output.expanded(1).shape);
+  Expression pick(picked.view().shape);
+  pick.store(
+      picked.view(),
+      pick.lookup_clamped(predictions, pick.index(DType::kInt64, {classes, 0}) + target_in(pick)));
+  backend.elementwise(pick);
+
   Expression terms(predictions.shape);
   const Value x = terms.load(predictions);
-  const Value own = terms.lookup_clamped(
-      predictions, terms.index(DType::kInt64, {classes, 0}) + target_in(terms));
+  const Value own = terms.load(picked.view());
   const Value is_finite = unary<Function::kAbsolute>(x) < std::numeric_limits<float>::infinity();
   const int64_t allowed = std::min(k, classes);
   // A prediction that is not finite counts as all that are allowed, which makes its row false.

@@ -54,17 +54,28 @@ class Reflections {
   }
 
   // Applies reflection j to each of `rows`, in place.
-  void apply(int64_t j, const View& rows) const {
+  void apply(Backend& backend, int64_t j, const View& rows) const {
     const View block = rows.from(2, j);
-    const Array weights(backend_, block.dtype, collapse_axes(block.shape, {2}));
+    const Array weights(backend, block.dtype, collapse_axes(block.shape, {2}));
     Expression terms(block.shape);
     terms.yield(terms.load(block) * terms.load(vector(j)));
     Expression weigh(weights.view().shape);
     weigh.store(weights.view(), weigh.result(block.dtype) * weigh.load(tau(j)));
-    backend_.reduce({Function::kAdd, {2}, terms, weigh});
+    backend.reduce({Function::kAdd, {2}, terms, weigh});
     Expression e(block.shape);
     e.store(block, e.load(block) - e.load(weights.view()) * e.load(vector(j)));
-    backend_.elementwise(e);
+    backend.elementwise(e);
+  }
+
+  // Applies `count` reflections in turn: `first`, `first + step` and so on. A row does not depend
+  // on the others, so a few rows at a time go through all of them, and stay in the cache meanwhile.
+  void apply_in_turn(int64_t first, int64_t count, int64_t step, const View& rows) const {
+    if (rows.count() == 0) return;
+    const int64_t width = rows.shape[0] * (rows.shape[2] - first);
+    backend_.by_rows(rows.shape[1], width, [&](Backend& part, int64_t start, int64_t length) {
+      for (int64_t i = 0; i < count; ++i)
+        apply(part, first + i * step, rows.sliced(1, start, length));
+    });
   }
 
  private:
@@ -94,15 +105,29 @@ void qr(Backend& backend, const View& input, const View& q, const View& r) {
   const Reflections reflections(backend, type, input.shape[0], steps, input.shape[1]);
   const Array columns(backend, type, input.transposed().shape);
   convert_storage(backend, input.transposed(), columns.view());
-  for (int64_t j = 0; j < steps; ++j) {
-    reflections.find(j, columns.view().sliced(1, j, 1));
-    reflections.apply(j, columns.view().from(1, j + 1));
+  // The columns after a panel wait for all its reflections. A GPU would only pay more launches.
+  constexpr int64_t kPanel = 32;
+  const int64_t panel = backend.is_gpu() ? std::max(input.shape[1], input.shape[2]) : kPanel;
+  for (int64_t first = 0; first < steps; first += panel) {
+    const int64_t end = std::min(first + panel, input.shape[2]);
+    const int64_t last = std::min(end, steps);
+    for (int64_t j = first; j < last; ++j) {
+      reflections.find(j, columns.view().sliced(1, j, 1));
+      reflections.apply(backend, j, columns.view().sliced(1, j + 1, end - j - 1));
+    }
+    reflections.apply_in_turn(first, last - first, 1, columns.view().from(1, end));
   }
   convert_storage(backend, columns.view().transposed().sliced(1, 0, r.shape[1]), r);
 
   const Array basis(backend, type, q.transposed().shape);
   make_identity(backend, basis.view());
-  for (int64_t j = steps - 1; j >= 0; --j) reflections.apply(j, basis.view().from(1, j));
+  for (int64_t last = steps; last > 0;) {
+    const int64_t first = (last - 1) / panel * panel;
+    const int64_t end = std::min(first + panel, basis.view().shape[1]);
+    reflections.apply_in_turn(last - 1, last - first, -1, basis.view().from(1, end));
+    for (; last > first; --last)
+      reflections.apply(backend, last - 1, basis.view().sliced(1, last - 1, end - last + 1));
+  }
   convert_storage(backend, basis.view().transposed(), q);
 }
 

@@ -132,6 +132,91 @@ double bounded_standard_normal(Draws& draws, double low, double high) {
   }
 }
 
+double draw_gamma(const State& state, uint64_t number, std::span<const double> parameters) {
+  const double alpha = parameters[0];
+  if (!(alpha >= 0 && alpha < kInfinity)) return alpha == kInfinity ? alpha : kNan;
+  Draws draws(state, number * kCountersPerDraw);
+  if (alpha == 1) return -logarithm_of_one_plus(-draws.uniform());
+  const double d = alpha + (alpha < 1 ? 2.0 / 3 : -1.0 / 3);
+  const double c = 1.0 / 3 / root(d);
+  while (true) {
+    const double x = draws.normal();
+    const double base = 1 + c * x;
+    if (base <= 0) continue;
+    const double cube = base * base * base;
+    const double u = draws.uniform();
+    if (u < 1 - 0.0331 * (x * x) * (x * x) ||
+        logarithm(u) < x * x / 2 + d * (1 - cube + logarithm(cube))) {
+      return d * cube * (alpha < 1 ? numerics::power(draws.uniform(), 1 / alpha) : 1);
+    }
+  }
+}
+
+double draw_poisson(const State& state, uint64_t number, std::span<const double> parameters) {
+  const double rate = parameters[0];
+  if (!(rate < kInfinity)) return rate;
+  Draws draws(state, number * kCountersPerDraw);
+  if (rate < 10) {
+    const double limit = numerics::exponential(-rate);
+    int events = 0;
+    for (double product = draws.uniform(); product > limit; ++events) product *= draws.uniform();
+    return events;
+  }
+  const double b = 0.931 + 2.53 * root(rate);
+  const Hat hat{-0.059 + 0.02483 * b, b, rate + 0.43};
+  while (true) {
+    const auto [k, margin, height, slope] = hat.draw(draws);
+    if (margin >= 0.07 && height <= 0.9277 - 3.6224 / (b - 2)) return k;
+    if (k < 0 || (margin < 0.013 && height > margin)) continue;
+    if (logarithm(height * (1.1239 + 1.1328 / (b - 3.4)) / slope) <=
+        k * logarithm(rate) - rate - log_factorial(k))
+      return k;
+  }
+}
+
+double draw_binomial(const State& state, uint64_t number, std::span<const double> parameters) {
+  const double count = parameters[0];
+  const double p = parameters[1];
+  if (count <= 0 || p <= 0) return 0;
+  if (p >= 1 || !(count < kInfinity)) return count;
+  if (p <= 0.5) return successes(state, number, count, p);
+  return p > 0.5 ? count - successes(state, number, count, 1 - p) : kNan;
+}
+
+double draw_bounded_normal(const State& state, uint64_t number,
+                           std::span<const double> parameters) {
+  const double mean = parameters[0];
+  const double deviation = parameters[1];
+  const double low = (parameters[2] - mean) / deviation;
+  const double high = (parameters[3] - mean) / deviation;
+  require(deviation > 0 && parameters[2] < parameters[3] && low <= high &&
+              std::min(absolute(low), absolute(high)) < kInfinity,
+          "Invalid parameters: mean ", mean, ", deviation ", deviation, ", bounds ", parameters[2],
+          " and ", parameters[3]);
+  Draws draws(state, number * kCountersPerDraw);
+  const double z = high >= -low ? bounded_standard_normal(draws, low, high)
+                                : -bounded_standard_normal(draws, -high, -low);
+  return std::clamp(mean + deviation * z, parameters[2], parameters[3]);
+}
+
+// The x86 baseline has no fma instruction, so each `fused` would be a call of the C library. A
+// sampler is therefore compiled a second time, for the processors that have one.
+#if defined(__x86_64__)
+template <Sampler kSampler>
+[[gnu::target("fma"), gnu::flatten]] double with_fma(const State& state, uint64_t number,
+                                                     std::span<const double> parameters) {
+  return kSampler(state, number, parameters);
+}
+#endif
+
+template <Sampler kSampler>
+double quickly(const State& state, uint64_t number, std::span<const double> parameters) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("fma")) return with_fma<kSampler>(state, number, parameters);
+#endif
+  return kSampler(state, number, parameters);
+}
+
 State state_of(Backend& backend, const Philox& philox) {
   State state{};
   backend.download(state.data(), philox.key.address(), sizeof(uint64_t));
@@ -211,70 +296,20 @@ void float64_normal(Backend& backend, const Philox& philox, bool truncates, cons
 }
 
 double gamma_draw(const State& state, uint64_t number, std::span<const double> parameters) {
-  const double alpha = parameters[0];
-  if (!(alpha >= 0 && alpha < kInfinity)) return alpha == kInfinity ? alpha : kNan;
-  Draws draws(state, number * kCountersPerDraw);
-  if (alpha == 1) return -logarithm_of_one_plus(-draws.uniform());
-  const double d = alpha + (alpha < 1 ? 2.0 / 3 : -1.0 / 3);
-  const double c = 1.0 / 3 / root(d);
-  while (true) {
-    const double x = draws.normal();
-    const double base = 1 + c * x;
-    if (base <= 0) continue;
-    const double cube = base * base * base;
-    const double u = draws.uniform();
-    if (u < 1 - 0.0331 * (x * x) * (x * x) ||
-        logarithm(u) < x * x / 2 + d * (1 - cube + logarithm(cube))) {
-      return d * cube * (alpha < 1 ? numerics::power(draws.uniform(), 1 / alpha) : 1);
-    }
-  }
+  return quickly<draw_gamma>(state, number, parameters);
 }
 
 double poisson_draw(const State& state, uint64_t number, std::span<const double> parameters) {
-  const double rate = parameters[0];
-  if (!(rate < kInfinity)) return rate;
-  Draws draws(state, number * kCountersPerDraw);
-  if (rate < 10) {
-    const double limit = numerics::exponential(-rate);
-    int events = 0;
-    for (double product = draws.uniform(); product > limit; ++events) product *= draws.uniform();
-    return events;
-  }
-  const double b = 0.931 + 2.53 * root(rate);
-  const Hat hat{-0.059 + 0.02483 * b, b, rate + 0.43};
-  while (true) {
-    const auto [k, margin, height, slope] = hat.draw(draws);
-    if (margin >= 0.07 && height <= 0.9277 - 3.6224 / (b - 2)) return k;
-    if (k < 0 || (margin < 0.013 && height > margin)) continue;
-    if (logarithm(height * (1.1239 + 1.1328 / (b - 3.4)) / slope) <=
-        k * logarithm(rate) - rate - log_factorial(k))
-      return k;
-  }
+  return quickly<draw_poisson>(state, number, parameters);
 }
 
 double binomial_draw(const State& state, uint64_t number, std::span<const double> parameters) {
-  const double count = parameters[0];
-  const double p = parameters[1];
-  if (count <= 0 || p <= 0) return 0;
-  if (p >= 1 || !(count < kInfinity)) return count;
-  if (p <= 0.5) return successes(state, number, count, p);
-  return p > 0.5 ? count - successes(state, number, count, 1 - p) : kNan;
+  return quickly<draw_binomial>(state, number, parameters);
 }
 
 double bounded_normal_draw(const State& state, uint64_t number,
                            std::span<const double> parameters) {
-  const double mean = parameters[0];
-  const double deviation = parameters[1];
-  const double low = (parameters[2] - mean) / deviation;
-  const double high = (parameters[3] - mean) / deviation;
-  require(deviation > 0 && parameters[2] < parameters[3] && low <= high &&
-              std::min(absolute(low), absolute(high)) < kInfinity,
-          "Invalid parameters: mean ", mean, ", deviation ", deviation, ", bounds ", parameters[2],
-          " and ", parameters[3]);
-  Draws draws(state, number * kCountersPerDraw);
-  const double z = high >= -low ? bounded_standard_normal(draws, low, high)
-                                : -bounded_standard_normal(draws, -high, -low);
-  return std::clamp(mean + deviation * z, parameters[2], parameters[3]);
+  return quickly<draw_bounded_normal>(state, number, parameters);
 }
 
 void sample(Backend& backend, const Philox& philox, Sampler sampler,

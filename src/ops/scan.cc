@@ -1,6 +1,5 @@
 #include "ops/scan.h"
 
-#include <bit>
 #include <optional>
 
 #include "core/value.h"
@@ -20,8 +19,9 @@ void scan(Backend& backend, Function function, const View& input, bool exclusive
   const Scalar identity = identity_of(function, type);
   const int64_t count = input.shape[1];
   const int64_t shift = exclusive ? 1 : 0;
-  const Array array(backend, type, input.shape);
-  const View& running = array.view();
+  std::optional<Array> array;
+  const bool is_in_place = output.dtype == type && output.is_row_major();
+  const View& running = is_in_place ? output : array.emplace(backend, type, input.shape).view();
   fill(backend, running.sliced(1, 0, shift), identity);
   convert_storage(backend, input.sliced(1, 0, count - shift),
                   running.sliced(1, shift, count - shift));
@@ -30,20 +30,26 @@ void scan(Backend& backend, Function function, const View& input, bool exclusive
   const int64_t chunk_size = function == Function::kMultiply ? count : kScanChunk;
   backend.scan({function, running, chunk_size});
 
-  Expression e(input.shape);
-  Value earlier = e.parameter_scalar(type, identity);
   std::optional<Array> carries;
   if (count > chunk_size) {
     // The last chunk may be short, but an exclusive scan does not read its total.
     const View totals = running.sliced(1, kScanChunk - 1, divide_up(count, kScanChunk), kScanChunk);
-    const View& before = carries.emplace(backend, type, totals.shape).view();
-    scan(backend, function, totals, true, before);
-    const Value chunk = e.coordinate(DType::kInt64, 1) >> std::countr_zero(uint64_t{kScanChunk});
-    earlier = e.lookup(before, e.index(DType::kInt64, {before.strides[0], 0, 1}) +
-                                   chunk * e.parameter(DType::kInt64, before.strides[1]));
+    scan(backend, function, totals, true, carries.emplace(backend, type, totals.shape).view());
   }
-  e.store(output, call(function, {earlier, e.load(running)}));
-  backend.elementwise(e);
+  // Combines each running value of some chunks, which are equally long, with the earlier chunks.
+  const auto finish = [&](int64_t first, int64_t chunks, int64_t length) {
+    if (chunks * length == 0) return;
+    const auto in_chunks = [&](const View& view) {
+      return view.sliced(1, first * chunk_size, chunks * length).split(1, chunks);
+    };
+    Expression e(in_chunks(output).shape);
+    const Value earlier = carries ? e.load(carries->view().sliced(1, first, chunks).expanded(2))
+                                  : e.parameter_scalar(type, identity);
+    e.store(in_chunks(output), call(function, {earlier, e.load(in_chunks(running))}));
+    backend.elementwise(e);
+  };
+  finish(0, count / chunk_size, chunk_size);
+  finish(count / chunk_size, 1, count % chunk_size);
 }
 
 void scan_along(Backend& backend, const ScanSettings& settings, const View& input, int axis,

@@ -103,20 +103,24 @@ void Segments::spread(Scaling scaling, const View& gradient, const View& output)
   backend_.elementwise(e);
 }
 
-// `row_start` gives the number of the first bin of each value's row.
+// `row_start` gives the number of the first bin of each value's row, if there are several rows.
 template <class RowStart>
 void count_into(Backend& backend, std::string_view op, const View& values,
                 const RowStart& row_start, const std::optional<View>& weights, bool is_binary,
                 const View& bins) {
   const Array targets(backend, DType::kInt64, {values.count()});
   Expression e(values.shape);
-  const Value given = cast(e.load(values), DType::kInt64);
-  const Value value = e.check(given >= 0, given, [op](int64_t, int64_t bad) {
+  const Value given = e.load(values);
+  const Value checked = e.check(given >= 0, given, [op](int64_t, int64_t bad) {
     return text(op, ": Input arr must be non-negative, but holds ", bad);
   });
-  const Value has_bin = (value >= 0) & (value < e.parameter(value.type, bins.shape[1]));
-  e.store(targets.view().reshaped(values.shape),
-          select(has_bin, row_start(e) + value, like(value, -1)));
+  Value bin = cast(checked, DType::kInt64);
+  // The scatter itself skips a value that lies outside the only row.
+  if (bins.shape[0] > 1) {
+    const Value has_bin = (bin >= 0) & (bin < e.parameter(bin.type, bins.shape[1]));
+    bin = select(has_bin, row_start(e) + bin, like(bin, -1));
+  }
+  e.store(targets.view().reshaped(values.shape), bin);
   backend.elementwise(e);
 
   const uint64_t bits = stored_bits(bins.dtype, scalar_of(bins.dtype, 1));

@@ -159,29 +159,29 @@ class Fused final : public Ops {
   // Lets any output overwrite this input.
   void spare(const View& input) { spares_.push_back(buffer_of(input)); }
 
-  const Plan& fuse(const Target& target = {}) {
+  const PackedPlan& fuse(const Target& target = {}) {
     Program program = recorder_.take_program();
     for (const auto& [view, replaced] : outputs_) {
       program.buffers[buffer_of(view)].kind = Buffer::Kind::kOutput;
       program.buffers[buffer_of(view)].replaces = replaced;
     }
     for (const int buffer : spares_) program.buffers[buffer].is_spare = true;
-    return plan_.emplace(std::move(program), target, host_);
+    return plan_.emplace(std::move(program), target, host_).packed();
   }
 
   // Runs the plan, with an output in an input's memory wherever the plan allows that. All other
   // memory starts full of NaNs, so that reading what was never written shows.
   void run() {
     for (const auto& [view, replaced] : outputs_) {
-      const int donor = plan_->donor_of(buffer_of(view));
+      const int donor = plan_->packed().donor_of(buffer_of(view));
       void* base =
           donor >= 0 ? memory_.at(donor).base : garbage(view.count() * size_of(view.dtype));
       memory_[buffer_of(view)] = View::row_major(view.dtype, base, view.shape);
     }
-    std::vector<void*> addresses(plan_->buffer_count());
+    std::vector<void*> addresses(plan_->packed().buffer_count());
     for (const auto& [buffer, view] : memory_) addresses[buffer] = view.base;
     std::vector<void*> arenas;
-    for (const int64_t bytes : plan_->arena_bytes()) arenas.push_back(garbage(bytes));
+    for (const int64_t bytes : plan_->packed().arena_bytes()) arenas.push_back(garbage(bytes));
     plan_->run(host_, addresses, arenas);
   }
 

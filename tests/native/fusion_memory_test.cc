@@ -10,7 +10,7 @@
 namespace samebits::fusion::test {
 namespace {
 
-int64_t scratch_bytes(const Plan& plan) {
+int64_t scratch_bytes(const PackedPlan& plan) {
   return std::accumulate(plan.arena_bytes().begin(), plan.arena_bytes().end(), int64_t{0});
 }
 
@@ -122,7 +122,7 @@ TEST(FusionMemory, OnlyASpareInputIsOverwrittenAndOnlyByOneOutput) {
     if (is_spare) ops.spare(x);
     const View less = ops.output(ops.map(x, minus_one));
     const View twice = ops.output(ops.add(x, x));
-    const Plan& plan = ops.fuse();
+    const PackedPlan& plan = ops.fuse();
     const int donors = (plan.donor_of(buffer_of(less)) >= 0 ? 1 : 0) +
                        (plan.donor_of(buffer_of(twice)) >= 0 ? 1 : 0);
     EXPECT_EQ(donors, is_spare ? 1 : 0);

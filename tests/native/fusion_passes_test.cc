@@ -15,9 +15,9 @@ namespace {
 constexpr int64_t kLarge = 5000;
 
 // How many times a run of the plan applies `function` to an element.
-int64_t applications_of(Function function, const Plan& plan) {
+int64_t applications_of(Function function, const PackedPlan& plan) {
   int64_t count = 0;
-  for (const Step& step : plan.steps()) {
+  for (const Step& step : plan.unpack_steps()) {
     for (const Expression& e : step.expressions) {
       for (const Node& node : e.nodes()) {
         if (node.kind == NodeKind::kCall && node.function == function)
@@ -33,8 +33,8 @@ TEST(FusionInlining, AChainOfElementwiseOpsIsOneStepWithNoTemporary) {
   const View doubled = ops.map(ops.floats({3}, {1, 2, 3}), [](Value x) { return x * 2; });
   const View sum = ops.add(doubled, ops.floats({3}, {10, 20, 30}));
   const View result = ops.output(ops.map(sum, [](Value x) { return x / 4; }));
-  const Plan& plan = ops.fuse();
-  EXPECT_EQ(plan.steps().size(), 1U);
+  const PackedPlan& plan = ops.fuse();
+  EXPECT_EQ(plan.unpack_steps().size(), 1U);
   EXPECT_TRUE(plan.arena_bytes().empty());
   ops.run();
   EXPECT_EQ(ops.read(result), bits_of({3, 6, 9}));
@@ -44,7 +44,7 @@ TEST(FusionInlining, ADotReadsATransposeInPlace) {
   Fused ops;
   const View x = ops.floats({2, 3}, {1, 2, 3, 4, 5, 6});
   const View product = ops.output(ops.matmul(x, ops.copy(x.transposed())));
-  EXPECT_EQ(ops.fuse().steps().size(), 1U);
+  EXPECT_EQ(ops.fuse().unpack_steps().size(), 1U);
   ops.run();
   EXPECT_EQ(ops.read(product), bits_of({14, 32, 32, 77}));
 }
@@ -54,7 +54,7 @@ TEST(FusionInlining, OnlyATargetThatCompilesComputesInsideTheInputOfADot) {
     Fused ops;
     const View negated = ops.map(ops.floats({2, 2}, {1, 2, 3, 4}), [](Value x) { return -x; });
     const View product = ops.output(ops.matmul(negated, ops.floats({2, 2}, {1, 0, 1, 1})));
-    EXPECT_EQ(ops.fuse({.compiles = compiles}).steps().size(), compiles ? 1U : 2U);
+    EXPECT_EQ(ops.fuse({.compiles = compiles}).unpack_steps().size(), compiles ? 1U : 2U);
     ops.run();
     EXPECT_EQ(ops.read(product), bits_of({-3, -2, -7, -4}));
   }
@@ -108,9 +108,9 @@ TEST(FusionMerging, ABiasAndAnActivationJoinTheirDot) {
       ops.matmul(ops.floats({kRows, kDepth}, x), ops.floats({kDepth, kColumns}, weights));
   const View biased = ops.add(product, ops.floats({kColumns}, bias));
   const View layer = ops.output(ops.map(biased, [](Value value) { return maximum(value, 0); }));
-  const Plan& plan = ops.fuse();
-  ASSERT_EQ(plan.steps().size(), 1U);
-  EXPECT_EQ(plan.steps()[0].kind, Step::Kind::kDot);
+  const PackedPlan& plan = ops.fuse();
+  ASSERT_EQ(plan.unpack_steps().size(), 1U);
+  EXPECT_EQ(plan.unpack_steps()[0].kind, Step::Kind::kDot);
   ops.run();
   EXPECT_EQ(ops.read(layer), bits_of(expected));
 }
@@ -121,7 +121,7 @@ TEST(FusionMerging, AReductionTakesInTheWorkOnBothSidesOfIt) {
   const View squares = ops.output(ops.map(x, x, std::multiplies<>()));
   const View norms =
       ops.output(ops.map(ops.reduce(Function::kAdd, squares, 1), unary<Function::kSquareRoot>));
-  EXPECT_EQ(ops.fuse().steps().size(), 1U);
+  EXPECT_EQ(ops.fuse().unpack_steps().size(), 1U);
   ops.run();
   EXPECT_EQ(ops.read(squares), bits_of({9, 16, 25, 144}));
   EXPECT_EQ(ops.read(norms), bits_of({5, 13}));
@@ -135,7 +135,7 @@ TEST(FusionMerging, ASoftmaxIsThreeStepsAndAgreesWithFloat64) {
   const View powers = ops.map(shifted, unary<Function::kExp>);
   const View softmax =
       ops.output(ops.map(powers, ops.reduce(Function::kAdd, powers, 1), std::divides<>()));
-  EXPECT_EQ(ops.fuse().steps().size(), 3U);
+  EXPECT_EQ(ops.fuse().unpack_steps().size(), 3U);
   ops.run();
   const Bits got = ops.read(softmax);
   for (size_t i = 0; i < logits.size(); ++i) {
@@ -151,7 +151,7 @@ TEST(FusionMerging, UnrelatedStepsShareAKernelOnlyIfTheyAreSmall) {
     Fused ops;
     for (int i = 0; i < 3; ++i)
       ops.output(ops.map(ops.floats({count}, counting(count)), [](Value x) { return x + 1; }));
-    EXPECT_EQ(ops.fuse().steps().size(), count == kLarge ? 3U : 1U);
+    EXPECT_EQ(ops.fuse().unpack_steps().size(), count == kLarge ? 3U : 1U);
   }
 }
 
@@ -159,7 +159,7 @@ TEST(FusionMerging, AStepThatReadsOtherPositionsOfAResultWaitsForAllOfIt) {
   Fused ops;
   const View y = ops.output(ops.map(ops.floats({3}, {1, 2, 4}), [](Value x) { return x * 10; }));
   const View sum = ops.output(ops.add(y, y.sliced(0, 2, 3, -1)));
-  EXPECT_EQ(ops.fuse().steps().size(), 2U);
+  EXPECT_EQ(ops.fuse().unpack_steps().size(), 2U);
   ops.run();
   EXPECT_EQ(ops.read(sum), bits_of({50, 40, 50}));
 }
@@ -185,7 +185,7 @@ TEST(FusionRounding, TheResultOfADotIsRoundedBeforeTheWorkThatJoinsIt) {
   const View product = ops.matmul(ops.input(DType::kFloat16, {1, 2}, {0x6800, 0x3C00}),
                                   ops.input(DType::kFloat16, {2, 1}, {0x3C00, 0x3C00}));
   const View excess = ops.output(ops.map(product, [](Value x) { return x - 2048; }));
-  EXPECT_EQ(ops.fuse().steps().size(), 1U);
+  EXPECT_EQ(ops.fuse().unpack_steps().size(), 1U);
   ops.run();
   EXPECT_EQ(ops.read(excess), Bits{0});
 }
@@ -210,7 +210,7 @@ int most_buffers_in_long_sum(const KernelLimits& limits) {
   }
   ops.output(sum);
   int most = 0;
-  for (const Step& step : ops.fuse({.compiles = true, .limits = limits}).steps())
+  for (const Step& step : ops.fuse({.compiles = true, .limits = limits}).unpack_steps())
     most = std::max(most, accesses_of(step).size());
   ops.run();
   EXPECT_EQ(ops.read(sum), bits_of({210, -210}));
@@ -248,7 +248,7 @@ TEST(FusionOfAlikeReductions, AGpuDoesThoseOfAllLayersInOneStepEach) {
       ops.backend().copy(ops.matmul(most, ops.floats({1, 1}, {1})), largest.sliced(0, layer++, 1));
     }
     ops.output(largest);
-    const std::vector<Step>& steps = ops.fuse({.compiles = compiles}).steps();
+    const std::vector<Step>& steps = ops.fuse({.compiles = compiles}).unpack_steps();
     EXPECT_EQ(std::ranges::count(steps, Step::Kind::kReduce, &Step::kind), compiles ? 2 : 6);
     ops.run();
     EXPECT_EQ(ops.read(largest), bits_of({7, 70, 700}));
@@ -278,7 +278,7 @@ TEST(FusionLimits, AVeryLongChainIsCutIntoAFewSteps) {
   View x = ops.floats({2}, {0, 0.5F});
   for (int i = 0; i < 300; ++i) x = ops.map(x, [](Value value) { return value + 1; });
   ops.output(x);
-  const size_t steps = ops.fuse().steps().size();
+  const size_t steps = ops.fuse().unpack_steps().size();
   EXPECT_GT(steps, 1U);
   EXPECT_LT(steps, 10U);
   ops.run();

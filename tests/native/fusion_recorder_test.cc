@@ -53,9 +53,9 @@ TEST(FusionRecorder, PassesEqualKnownValuesAsANumberAndOthersInABuffer) {
     const float last = are_equal ? 10 : 20;
     const View sum =
         ops.output(ops.add(ops.floats({3}, {1, 2, 3}), ops.known({3}, {10, 10, last})));
-    const Plan& plan = ops.fuse();
-    ASSERT_EQ(plan.steps().size(), 1U);
-    EXPECT_EQ(accesses_of(plan.steps()[0]).size(), are_equal ? 2 : 3);
+    const PackedPlan& plan = ops.fuse();
+    ASSERT_EQ(plan.unpack_steps().size(), 1U);
+    EXPECT_EQ(accesses_of(plan.unpack_steps()[0]).size(), are_equal ? 2 : 3);
     ops.run();
     EXPECT_EQ(ops.read(sum), bits_of({11, 12, 3 + last}));
   }
@@ -124,9 +124,9 @@ TEST(FusionPlan, DropsWorkThatNoOutputNeeds) {
   const View x = ops.floats({2, 2}, counting(4));
   ops.running_sum(ops.matmul(x, x));
   ops.output(ops.map(x, squared));
-  const Plan& plan = ops.fuse();
-  ASSERT_EQ(plan.steps().size(), 1U);
-  EXPECT_EQ(plan.steps()[0].kind, Step::Kind::kElementwise);
+  const PackedPlan& plan = ops.fuse();
+  ASSERT_EQ(plan.unpack_steps().size(), 1U);
+  EXPECT_EQ(plan.unpack_steps()[0].kind, Step::Kind::kElementwise);
 }
 
 TEST(FusionPlan, RunsACheckWhoseResultIsUnusedAndBlamesTheOpThatHasIt) {

@@ -113,7 +113,7 @@ void expect_unfused_bits(HostBackend* host, const Target& target, uint64_t first
     for (const View& input : program.inputs) fused.spare(input);
     for (const View& output : program.outputs) fused.output(output);
     recorded_steps += fused.recorder().step_count();
-    fused_steps += std::ssize(fused.fuse(target).steps());
+    fused_steps += std::ssize(fused.fuse(target).unpack_steps());
     fused.run();
     for (size_t i = 0; i < program.outputs.size(); ++i) {
       ASSERT_EQ(fused.read(program.outputs[i]), unfused.read(expected.outputs[i]))

@@ -192,7 +192,7 @@ TEST_F(GpuLaunches, APlanKeepsWithinTheDriversBuffersAndIsBuiltBeforeItRuns) {
   const fusion::Plan plan(many_small_sums(backend), {true, backend.kernel_limits()}, backend);
   const size_t built = notes.sources.size();
   const Array memory(backend, DType::kFloat32, {100});
-  std::vector<void*> addresses(plan.buffer_count(), memory.view().base);
+  std::vector<void*> addresses(plan.packed().buffer_count(), memory.view().base);
   plan.run(backend, addresses, {});
   std::sort(notes.buffers.begin(), notes.buffers.end());
   EXPECT_EQ(notes.buffers, (std::vector<size_t>{24, 28, 28}));

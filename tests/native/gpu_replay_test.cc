@@ -35,12 +35,12 @@ class GpuPlan final : public Ops {
   // Runs the plan in new memory, with its input `skew` elements past an aligned address.
   View run(Workspace& space, Bits bits, int64_t skew = 0) const {
     bits.insert(bits.begin(), skew, 0);
-    std::vector<void*> addresses(plan_->buffer_count());
+    std::vector<void*> addresses(plan_->packed().buffer_count());
     addresses[buffer_of(input_)] = space.put(input_.dtype, {std::ssize(bits)}, bits).address(skew);
     View output = space.make(output_.dtype, output_.shape);
     addresses[buffer_of(output_)] = output.base;
     std::vector<void*> arenas;
-    for (const int64_t bytes : plan_->arena_bytes())
+    for (const int64_t bytes : plan_->packed().arena_bytes())
       arenas.push_back(space.make(DType::kUint8, {bytes}).base);
     plan_->run(gpu_, addresses, arenas);
     return output;

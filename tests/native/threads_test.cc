@@ -91,11 +91,11 @@ void classify_on_each_caller(Backend& backend, const fusion::Target& target) {
       if (round % 2 == 0) {
         Classifier::apply(backend, input, output);
       } else {
-        std::vector<void*> addresses(plan.buffer_count());
+        std::vector<void*> addresses(plan.packed().buffer_count());
         addresses[fusion::buffer_of(given)] = input.base;
         addresses[fusion::buffer_of(wanted)] = output.base;
         std::vector<void*> arenas;
-        for (const int64_t bytes : plan.arena_bytes())
+        for (const int64_t bytes : plan.packed().arena_bytes())
           arenas.push_back(space.make(DType::kUint8, {bytes}).base);
         plan.run(backend, addresses, arenas);
       }

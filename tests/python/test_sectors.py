@@ -167,7 +167,7 @@ def log_one_step(name):
     sys.path.append(str(ROOT / "bench"))
     import training
 
-    train = training.capture(name)
+    train = training.take_apart(name).train
     tf.test.experimental.sync_devices()
     Path(os.environ["STAND_IN_SECTORS"]).write_text("")
     train(1)

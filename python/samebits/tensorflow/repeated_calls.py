@@ -1,9 +1,9 @@
 """Shortens the Python that TensorFlow runs at every training step, which is most of a small step.
 
-At each call of a tf.function, TensorFlow builds a type for each argument, looks those types up among
-the function's traces, and flattens the arguments. The answer is the same for all eager calls whose
-arguments have one structure and the same element types and shapes, so it is remembered here. The
-graph that runs is the one that TensorFlow chose.
+At each call of a tf.function, TensorFlow builds a type for each argument, looks those types up
+among the function's traces, and flattens the arguments. The answer is the same for all eager calls
+whose arguments have one structure and the same element types and shapes, so it is remembered here.
+The graph that runs is the one that TensorFlow chose.
 """
 
 import functools

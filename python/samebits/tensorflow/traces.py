@@ -54,7 +54,15 @@ def _extended(cache_type: type) -> type:
             self.known_calls.clear()
             super().clear()
 
+        def __reduce__(self) -> tuple[Any, ...]:
+            """Let a tf.function be pickled, although this class cannot be imported."""
+            return _new_cache, (cache_type, self.ordinal), self.__getstate__()
+
     return FunctionCache
+
+
+def _new_cache(cache_type: type, ordinal: int) -> Any:
+    return _extended(cache_type)(ordinal)
 
 
 def numbering_functions(initialise: Function) -> Function:
@@ -63,7 +71,7 @@ def numbering_functions(initialise: Function) -> Function:
         # tf.data's functions are left unnumbered, and only their names mark them. Their random
         # streams restart with each iterator, so they need not be saved.
         if not function._name.startswith("Dataset_"):
-            cache = _extended(function._function_cache.__class__)(made[function._name])
+            cache = _new_cache(function._function_cache.__class__, made[function._name])
             patches.assign(Patch.KEEP_NUMBER_IN_CACHE, function, "_function_cache", cache)
             made[function._name] += 1
 

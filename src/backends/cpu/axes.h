@@ -26,6 +26,7 @@ struct Axes {
   Axes(const View& view, const Dims& axes);
 
   int64_t stride() const { return strides.back(); }
+  bool is_contiguous() const { return shape.size() == 1 && stride() == 1; }
   int64_t offset(int64_t index) const {
     return shape.size() == 1 ? index * stride() : offset_at(strides, coordinates_of(index, shape));
   }

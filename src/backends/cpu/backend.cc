@@ -11,9 +11,7 @@ void CpuBackend::by_rows(int64_t rows, int64_t width, const RowWork& work) {
     work(*this, 0, rows);
     return;
   }
-  split(rows, together, [&](int64_t first, int64_t last) {
-    CallingThread alone;
-    CpuBackend backend(kernels_, alone);
+  split_backends(rows, together, [&](CpuBackend& backend, int64_t first, int64_t last) {
     for (; first < last; first += together) work(backend, first, std::min(together, last - first));
   });
 }

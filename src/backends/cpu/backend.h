@@ -38,6 +38,16 @@ class CpuBackend final : public HostBackend, private Shortcuts {
       body(first, last);
     });
   }
+  // Like `split`, for a body that calls primitives. It is first given a back end on which those
+  // stay in its own thread.
+  template <class Body>
+  void split_backends(int64_t total, int64_t grain, const Body& body) const {
+    split(total, grain, [&](int64_t first, int64_t last) {
+      CallingThread alone;
+      CpuBackend own(kernels_, alone);
+      body(own, first, last);
+    });
+  }
 
  private:
   void transform(std::span<const FourierStage> stages, bool is_inverse, const FourierEnding& ending,

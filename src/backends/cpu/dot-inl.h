@@ -230,7 +230,7 @@ struct Gemm : Packing<T> {
 
   static void multiply(const Product& product, void* scratch) {
     if constexpr (std::same_as<T, float>) {
-      if (product.rows.count == 1 && RowProduct::multiply(product)) return;
+      if (product.rows.count == 1 && multiply_row(product)) return;
     }
     const bool by_term = product.left_rows.stride() == 1 && product.left_depth.stride() != 1;
     for (int64_t j = 0; j < product.columns.count; j += kPanels * kColumns) {
@@ -252,7 +252,7 @@ struct Gemm : Packing<T> {
       kRows,
       kColumns,
       kPanels* kColumns,
-      RowProduct::kMostColumns,
+      kMostRowColumns,
       (kPanels * RightPanels::kSize + kStrips * LeftPanels::kSize) * sizeof(T),
       multiply,
       InterleavedProduct<T>::multiply,

@@ -89,6 +89,34 @@ void call_tile(void* out, const Source* operands, int64_t count) {
   map<Formula, T>(out, operands, count, std::make_index_sequence<info(Formula::kFunction).arity>());
 }
 
+// erf's tail costs several times what its central part does, and nearly every vector has some lane
+// that needs it. So those elements are collected, and computed in vectors of their own.
+inline void error_function_tile(void* out, const Source* operands, int64_t count) {
+  constexpr int64_t kPart = 256;
+  Reader<float> in(operands[0]);
+  auto* results = static_cast<float*>(out);
+  alignas(64) float outliers[kPart + kWidth];
+  alignas(64) int32_t places[kPart + kWidth];
+  for (; count > 0; count -= kPart, results += kPart) {
+    int64_t found = 0;
+    for (int64_t i = 0; i < std::min(count, kPart); i += kWidth) {
+      const Floats x = load_lanes(in.values + i % kStep, count - i);
+      if ((i + kWidth) % kStep == 0) in.values += in.step;
+      const Floats size = absolute(flush(x));
+      const Mask is_outlier = !(size < Floats(1));
+      store_lanes(with_sign_of(central_error_function(size), x), results + i, count - i);
+      hn::CompressStore(hn::Iota(kSigned, static_cast<int32_t>(i)),
+                        hn::RebindMask(kSigned, is_outlier.raw), kSigned, places + found);
+      found += static_cast<int64_t>(hn::CompressStore(
+          x.raw, hn::RebindMask(kFloats, is_outlier.raw), kFloats, outliers + found));
+    }
+    store_lanes(Floats(1), outliers + found);
+    for (int64_t i = 0; i < found; i += kWidth)
+      store_lanes(error_function(load_lanes(outliers + i)), outliers + i);
+    for (int64_t i = 0; i < found; ++i) results[places[i]] = outliers[i];
+  }
+}
+
 // The quotient of two int32 is found in float64, where it is near enough to truncate exactly.
 // Processors have no vector instruction that divides integers.
 template <Function kWhich>
@@ -115,6 +143,8 @@ struct CallTile {
     if constexpr (std::same_as<T, int32_t> &&
                   (kFunction == Function::kDivide || kFunction == Function::kRemainder)) {
       return call_tile<WordDivision<kFunction>, T>;
+    } else if constexpr (std::same_as<T, float> && kFunction == Function::kErf) {
+      return error_function_tile;
     } else if constexpr (accepts(info(kFunction).domain, std::floating_point<T>, sizeof(T))) {
       return call_tile<Formula, T>;
     }

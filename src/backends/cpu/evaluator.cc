@@ -105,7 +105,10 @@ void Evaluator::find_uses(bool for_arithmetic) {
     state.arity = node.arity;
     state.operands = node.operands;
     for (int j = 0; j < node.arity; ++j) ++states_[node.operands[j]].reads;
-    if (node.kind == NodeKind::kBitcast) state.origin = states_[node.operands[0]].origin;
+    const bool widens_boolean = node.kind == NodeKind::kConvert && node.type == DType::kInt32 &&
+                                nodes[node.operands[0]].type == DType::kBool;
+    if (node.kind == NodeKind::kBitcast || widens_boolean)
+      state.origin = states_[node.operands[0]].origin;
     if (node.kind == NodeKind::kCheck) state.origin = states_[node.operands[1]].origin;
     if (node.kind == NodeKind::kResult) result_bytes_ = compute_size(node.type);
     if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {

@@ -73,8 +73,8 @@ class Evaluator {
 
   // What the evaluator knows about one node.
   struct NodeState {
-    // The node whose register holds this node's values. A bitcast or a check has no register of its
-    // own.
+    // The node whose register holds this node's values. A bitcast, a check or a boolean that is
+    // read as an int32 has no register of its own.
     int origin = 0;
     int last_use = -1;        // The last node that reads the values, or -1 if nothing needs them.
     int store = -1;           // The view into which the values may be computed directly, or -1.

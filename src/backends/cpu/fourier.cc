@@ -200,12 +200,7 @@ void CpuBackend::transform(std::span<const FourierStage> stages, bool is_inverse
     return;
   }
   constexpr int64_t kElementCost = 32;
-  split(tasks, divide_up(kThreadGrain, kElementCost * group * input.shape[2]),
-        [&](int64_t first, int64_t last) {
-          CallingThread alone;
-          CpuBackend backend(kernels_, alone);
-          run_groups(backend, first, last);
-        });
+  split_backends(tasks, divide_up(kThreadGrain, kElementCost * group * input.shape[2]), run_groups);
 }
 
 }  // namespace samebits::cpu

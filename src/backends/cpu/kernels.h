@@ -104,6 +104,9 @@ using ScatterKernel = void (*)(const RowUpdates& updates);
 struct Product {
   const void* left;
   const void* right;
+  // The compute type. With one row it may be a 16-bit type, if the right matrix's columns are
+  // contiguous or its depth has the stride 1.
+  DType right_type;
   const Axes& left_rows;
   const Axes& left_depth;
   const Axes& right_depth;
@@ -130,6 +133,22 @@ struct DotKernels {
   void (*multiply_interleaved)(const Product& product, int64_t batches);
   // Adds a later span's results to the totals.
   void (*add_span)(void* totals, const void* span, int64_t count);
+};
+
+inline constexpr int64_t kMostByteRows = 16;
+inline constexpr int64_t kMostByteSums = 8192;
+
+// One task of byte_product.h. It has at most kMostByteRows rows, and at most kMostByteSums results
+// if its columns are rounded up to a multiple of kStep.
+struct ByteTask {
+  const int16_t* left;  // Each row is padded with zeros to a multiple of kStep.
+  int64_t left_stride;
+  int64_t rows;
+  DType right_type;  // int8 or uint8.
+  const void* right;
+  StridedMatrix right_layout;  // One of its strides is 1.
+  int32_t* out;
+  int64_t out_stride;
 };
 
 // The real and the imaginary parts of complex numbers, each of which are `stride` elements apart.
@@ -173,8 +192,9 @@ struct CropKernels {
 // Each makes `channels` channels of `pixels` pixels from those of a line. A stride is the distance
 // from one pixel to the next.
 struct ResizeKernels {
+  // The line starts at the pixel numbered `first_source`.
   void (*resample)(const WeightedTerms& terms, int64_t pixels, int64_t channels, const float* line,
-                   int64_t stride, float* output, int64_t output_stride);
+                   int64_t first_source, int64_t stride, float* output, int64_t output_stride);
   // The line must have room for a vector beyond its end. So must an output of several pixels.
   void (*interpolate)(const Interpolation& between, int64_t pixels, const float* line,
                       int64_t stride, int64_t channels, float* output);
@@ -213,6 +233,7 @@ struct Kernels {
   // Without a function, an update replaces its row. Returns null for a rare function.
   ScatterKernel (*scatter)(std::optional<Function> function, DType type);
   DotKernels (*dot)(DType type);
+  void (*multiply_bytes)(const ByteTask& task);
   FourierKernels (*fourier)(DType type);
   EliminationKernels (*elimination)(DType type);
   // Multiplies `count` complex numbers whose parts have that type.

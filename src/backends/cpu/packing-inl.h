@@ -55,10 +55,28 @@ struct Factors {
 
 static_assert(Factors<float>::kSafeExponents == 2 * 127 - 79);
 
-// Loads four consecutive terms from every fourth line, with one line in each 128 bits of the
-// vector.
-template <class Tag>
-SAMEBITS_INLINE hn::Vec<Tag> load_fours(Tag tag, const float* from, const int64_t* lines) {
+// How the elements of a float matrix are stored, and how they are widened to float32.
+template <DType kDType>
+struct Elements {
+  using Stored = std::conditional_t<kDType == DType::kFloat32, float, uint16_t>;
+  using Tag = hn::Rebind<Stored, hn::ScalableTag<float>>;
+
+  // The result is fit only for arithmetic, since a NaN's bits may change.
+  SAMEBITS_INLINE static FloatVector widened(hn::Vec<Tag> stored) {
+    if constexpr (kDType == DType::kFloat32) {
+      return stored;
+    } else if constexpr (kDType == DType::kBfloat16) {
+      return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, stored)));
+    } else {
+      const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
+      return hn::PromoteTo(kFloats, hn::BitCast(halves, stored));
+    }
+  }
+};
+
+// Loads four consecutive terms from every fourth line, one line after another.
+template <class Tag, class T>
+SAMEBITS_INLINE hn::Vec<Tag> load_fours(Tag tag, const T* from, const int64_t* lines) {
   if constexpr (hn::MaxLanes(Tag()) == 4) {
     return hn::LoadU(tag, from + lines[0]);
   } else {
@@ -70,12 +88,15 @@ SAMEBITS_INLINE hn::Vec<Tag> load_fours(Tag tag, const float* from, const int64_
 
 // Loads four consecutive terms of as many lines as a vector has lanes, and returns one vector for
 // each term.
-SAMEBITS_INLINE void load_transposed(const float* from, const int64_t* lines,
-                                     FloatVector (&terms)[4]) {
-  const FloatVector a = load_fours(kFloats, from, lines);
-  const FloatVector b = load_fours(kFloats, from, lines + 1);
-  const FloatVector c = load_fours(kFloats, from, lines + 2);
-  const FloatVector d = load_fours(kFloats, from, lines + 3);
+template <DType kDType = DType::kFloat32>
+SAMEBITS_INLINE void load_transposed(const typename Elements<kDType>::Stored* from,
+                                     const int64_t* lines, FloatVector (&terms)[4]) {
+  using Own = Elements<kDType>;
+  const typename Own::Tag tag;
+  const FloatVector a = Own::widened(load_fours(tag, from, lines));
+  const FloatVector b = Own::widened(load_fours(tag, from, lines + 1));
+  const FloatVector c = Own::widened(load_fours(tag, from, lines + 2));
+  const FloatVector d = Own::widened(load_fours(tag, from, lines + 3));
   const FloatVector low_ac = hn::InterleaveLower(kFloats, a, c);
   const FloatVector low_bd = hn::InterleaveLower(kFloats, b, d);
   const FloatVector high_ac = hn::InterleaveUpper(kFloats, a, c);

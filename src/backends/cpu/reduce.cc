@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/byte_product.h"
 #include "backends/cpu/evaluator.h"
 #include "core/chunks.h"
 #include "numerics/numerics.h"
@@ -280,6 +281,10 @@ void CpuBackend::reduce(const Reduce& reduce) {
   if (element_count(reduce.output.shape()) == 0) return;
   if (reduce.term_count() == 0) {
     elementwise(reduce.output.with_result(reduce.identity()));
+    return;
+  }
+  if (const std::optional<ByteProduct> product = ByteProduct::of(reduce)) {
+    produce(reduce.output, DType::kInt32, [&](std::byte* out) { product->run(*this, out); });
     return;
   }
   const ReducePlan plan(*this, reduce);

@@ -1,12 +1,10 @@
 // The shortcuts that resize images.
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/evaluator.h"
-#include "core/value.h"
 
 namespace samebits::cpu {
 namespace {
@@ -15,29 +13,59 @@ namespace {
 class FloatReader {
  public:
   FloatReader(const Kernels& kernels, const View& tensor)
-      : expression_(as_floats(tensor.reshaped({tensor.count()}))),
-        layout_(Layout::of(expression_.shape(), expression_.views())),
-        evaluator_(kernels, expression_, layout_, true) {}
+      : tensor_(tensor),
+        storage_(kernels.storage(tensor.dtype)),
+        convert_(kernels.convert(compute_type(tensor.dtype), DType::kFloat32)) {}
 
-  void read(int64_t first, int64_t count, float* to) {
+  void read(int64_t first, int64_t count, float* to) const {
+    if (compute_type(tensor_.dtype) == DType::kFloat32) {
+      storage_.load(to, tensor_.address(first), count);
+      return;
+    }
+    alignas(64) Scalar tile[kTile];
+    const Source loaded{tile};
     for (int64_t done = 0; done < count; done += kTile) {
       const int64_t part = std::min(kTile, count - done);
-      std::memcpy(to + done, evaluator_.run(first + done, part), part * sizeof(float));
+      storage_.load(tile, tensor_.address(first + done), part);
+      convert_(to + done, &loaded, part);
     }
   }
 
  private:
-  static Expression as_floats(const View& flat) {
-    Expression e(flat.shape);
-    const Value x = e.load(flat);
-    e.yield(x.type == DType::kFloat32 ? x : cast(x, DType::kFloat32));
-    return e;
-  }
-
-  const Expression expression_;
-  const Layout layout_;
-  Evaluator evaluator_;
+  const View& tensor_;
+  const StorageKernels storage_;
+  const TileKernel convert_;
 };
+
+// Consecutive outputs of a resampling, and the range of the sources that they read.
+struct Block {
+  Range outputs;
+  Range sources;
+};
+
+// Cuts the outputs into blocks of at most `most` sources, or of twice those of one output.
+std::vector<Block> blocks_of(const WeightedTerms& terms, int64_t outputs, int64_t most) {
+  std::vector<Block> blocks = {{}};
+  for (int64_t i = 0; i < outputs; ++i) {
+    const int64_t* first = terms.sources + terms.starts[i];
+    const int64_t* last = terms.sources + terms.starts[i + 1];
+    if (first < last) {
+      const auto [lowest, highest] = std::minmax_element(first, last);
+      const Range own = {*lowest, *highest + 1 - *lowest};
+      Range& held = blocks.back().sources;
+      if (held.count == 0) held = own;
+      const int64_t start = std::min(held.first, own.first);
+      const int64_t end = std::max(held.first + held.count, own.first + own.count);
+      if (end - start <= std::max(most, 2 * own.count)) {
+        held = {start, end - start};
+      } else {
+        blocks.push_back({{i, 0}, own});
+      }
+    }
+    ++blocks.back().outputs.count;
+  }
+  return blocks;
+}
 
 float* floats_of(const View& view, int64_t first = 0) {
   return reinterpret_cast<float*>(view.address(first));
@@ -45,37 +73,47 @@ float* floats_of(const View& view, int64_t first = 0) {
 
 }  // namespace
 
-// A task takes a strip of channels of one line, so that its inputs stay in the cache for all the
-// outputs that read them.
+// A task takes a strip of channels of one line. It widens the sources of one block of outputs at a
+// time, so that those stay in the cache for all the outputs that read them.
 void CpuBackend::resample(const WeightedTerms& terms, const View& input, const View& sums) {
+  constexpr int64_t kBlockElements = int64_t{1} << 14;
   const int64_t sources = input.shape[1];
   const int64_t outputs = sums.shape[1];
   const int64_t channels = sums.shape[2];
-  const int64_t width = std::min<int64_t>(channels, 256);
+  const int64_t width = std::min(channels, kTile);
   const int64_t strips = divide_up(channels, width);
   const int64_t cost = (terms.starts[outputs] + outputs) * (width + 8);
   const bool is_in_place = input.dtype == DType::kFloat32;
   std::vector<bool> is_read(is_in_place ? 0 : sources);
   for (int64_t i = 0; !is_in_place && i < terms.starts[outputs]; ++i)
     is_read[terms.sources[i]] = true;
+  const std::vector<Block> blocks =
+      is_in_place ? std::vector<Block>() : blocks_of(terms, outputs, kBlockElements / width);
+  int64_t most_sources = 0;
+  for (const Block& block : blocks) most_sources = std::max(most_sources, block.sources.count);
 
   split(sums.shape[0] * strips, divide_up(kThreadGrain, cost), [&](int64_t first, int64_t last) {
-    FloatReader reader(kernels_, input);
-    const Array line(*this, DType::kFloat32, {is_in_place ? 0 : sources, width});
+    const FloatReader reader(kernels_, input);
+    const Array memory(*this, DType::kFloat32, {most_sources, width});
+    float* line = floats_of(memory.view());
     for (int64_t task = first; task < last; ++task) {
       const Range strip = Range{0, channels}.part(task % strips * width, width);
       const int64_t start = task / strips * sources * channels + strip.first;
-      if (!is_in_place && strips == 1)
-        reader.read(start, sources * channels, floats_of(line.view()));
-      for (int64_t i = 0; !is_in_place && strips > 1 && i < sources; ++i) {
-        if (is_read[i])
-          reader.read(start + i * channels, strip.count, floats_of(line.view(), i * width));
+      float* out = floats_of(sums, task / strips * outputs * channels + strip.first);
+      if (is_in_place) {
+        kernels_.resize.resample(terms, outputs, strip.count, floats_of(input, start), 0, channels,
+                                 out, channels);
       }
-      kernels_.resize.resample(terms, outputs, strip.count,
-                               is_in_place ? floats_of(input, start) : floats_of(line.view()),
-                               is_in_place ? channels : width,
-                               floats_of(sums, task / strips * outputs * channels + strip.first),
-                               channels);
+      for (const auto& [own, read] : blocks) {
+        if (strips == 1) reader.read(start + read.first * channels, read.count * channels, line);
+        for (int64_t i = 0; strips > 1 && i < read.count; ++i) {
+          if (is_read[read.first + i])
+            reader.read(start + (read.first + i) * channels, strip.count, line + i * width);
+        }
+        kernels_.resize.resample({terms.starts + own.first, terms.sources, terms.weights},
+                                 own.count, strip.count, line, read.first, width,
+                                 out + own.first * channels, channels);
+      }
     }
   });
 }
@@ -89,7 +127,7 @@ void CpuBackend::resize_bilinear(const Interpolation& rows, const Interpolation&
   const int64_t width = output.shape[2] * channels;
   const int64_t grain = divide_up(kThreadGrain, 8 * width);
   split(output.shape[0] * output.shape[1], grain, [&](int64_t first, int64_t last) {
-    FloatReader reader(kernels_, images);
+    const FloatReader reader(kernels_, images);
     std::vector<float> row(given + kRoom);
     std::vector<float> lines(2 * (width + kRoom) + kRoom);
     std::array<int64_t, 2> held = {-1, -1};  // The input rows from which the two lines were made.

@@ -21,17 +21,18 @@ void CpuBackend::scan(const Scan& scan) {
   const int64_t grain =
       round_up(divide_up(kThreadGrain, length * (inner + 8)), takes_together ? kTogether : 1);
   split(values.shape[0] * chunks, grain, [&](int64_t first, int64_t last) {
-    const Array turned(*this, values.dtype, {takes_together ? length : 0, kTogether});
+    std::optional<Array> turned;
     for (int64_t task = first; task < last; ++task) {
       const int64_t start = task % chunks * scan.chunk;
       const bool are_evenly_spaced = count % length == 0 || start + kTogether * length <= count;
       if (takes_together && task + kTogether <= last && are_evenly_spaced) {
+        if (!turned) turned.emplace(*this, values.dtype, Dims{length, kTogether});
         void* own = values.address(task / chunks * count + start);
         const int64_t bytes = size_of(values.dtype);
-        kernels_.copy_matrix(bytes, turned.view().base, kTogether, own,
+        kernels_.copy_matrix(bytes, turned->view().base, kTogether, own,
                              {length, kTogether, 1, length});
-        accumulate(turned.view().base, length, kTogether);
-        kernels_.copy_matrix(bytes, own, length, turned.view().base,
+        accumulate(turned->view().base, length, kTogether);
+        kernels_.copy_matrix(bytes, own, length, turned->view().base,
                              {kTogether, length, 1, kTogether});
         task += kTogether - 1;
         continue;

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/evaluator.h"
+#include "core/value.h"
 
 namespace samebits::cpu {
 namespace {
@@ -48,6 +49,35 @@ void scatter_by_kernel(const CpuBackend& backend, ScatterKernel kernel, const Sc
       }
     }
   });
+}
+
+// Many updates of a small, narrow target of integers, as in a histogram. Their order changes
+// nothing, so each thread takes a share of them into a target of its own. Returns false if the
+// scatter is of another kind.
+bool scatter_in_shares(CpuBackend& backend, ScatterKernel kernel, const Scatter& scatter) {
+  constexpr int64_t kUpdateCost = 8;
+  const auto& [function, target, indices, updates] = scatter;
+  const int64_t count = updates.shape[0];
+  const int64_t shares =
+      std::min<int64_t>(backend.thread_count(), updates.count() * kUpdateCost / kThreadGrain);
+  if (shares < 2 || is_float(target.dtype) || !function || function == Function::kSubtract ||
+      target.shape[1] > columns_in_grain(scatter) || target.shape[0] * shares > count / 8)
+    return false;
+  const Array all(backend, target.dtype, {shares, target.shape[0], target.shape[1]});
+  const Scalar identity = identity_of(*function, target.dtype);
+  backend.kernels().storage(target.dtype).load(all.view().base, &identity, all.view().count(), 0);
+  backend.split_backends(shares, 1, [&](const CpuBackend& own, int64_t first, int64_t last) {
+    const int64_t start = count * first / shares;
+    const int64_t length = count * last / shares - start;
+    scatter_by_kernel(
+        own, kernel,
+        {scatter.function, all.view().sliced(0, first, 1).permuted({1, 2}),
+         scatter.indices.sliced(0, start, length), scatter.updates.sliced(0, start, length)});
+  });
+  Expression e(target.expanded(0).shape);
+  e.store(target.expanded(0), call(*function, {e.load(target), e.result(target.dtype)}));
+  backend.reduce({*function, {0}, Expression::reading(all.view()), e});
+  return true;
 }
 
 // Serves every function and type, with a call of a tile kernel for each update.
@@ -108,7 +138,7 @@ void CpuBackend::scatter(const Scatter& scatter) {
   const bool is_narrow = size_of(target.dtype) < compute_size(target.dtype);
   const ScatterKernel kernel = kernels_.scatter(scatter.function, target.dtype);
   if (kernel != nullptr && !is_narrow) {
-    scatter_by_kernel(*this, kernel, scatter);
+    if (!scatter_in_shares(*this, kernel, scatter)) scatter_by_kernel(*this, kernel, scatter);
     return;
   }
   // A narrow target is widened as a whole, unless that would cost more than its updates do.
@@ -119,13 +149,10 @@ void CpuBackend::scatter(const Scatter& scatter) {
     return;
   }
   const Array wide(*this, compute_type(target.dtype), target.shape);
-  const auto convert = [&](const View& from, const View& to) {
-    elementwise(Expression::reading(from).with_yield_to(to));
-  };
-  convert(target, wide.view());
+  elementwise(Expression::reading(target).with_yield_to(wide.view()));
   scatter_by_kernel(*this, kernel,
                     {scatter.function, wide.view(), scatter.indices, scatter.updates});
-  convert(wide.view(), target);
+  elementwise(Expression::reading(wide.view()).with_yield_to(target));
 }
 
 }  // namespace samebits::cpu

@@ -55,6 +55,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/interleaved_product-inl.h"
 #include "backends/cpu/zero_terms-inl.h"
 #include "backends/cpu/dot-inl.h"
+#include "backends/cpu/byte_product-inl.h"
 #include "backends/cpu/random-inl.h"
 #include "backends/cpu/complex_product-inl.h"
 #include "backends/cpu/fourier-inl.h"
@@ -75,6 +76,7 @@ constexpr Kernels kKernels = {
     reduce_kernels,
     scatter_kernel,
     dot_kernels,
+    multiply_bytes,
     fourier_kernels,
     elimination_kernels,
     multiply_complex,

@@ -167,15 +167,20 @@ SAMEBITS_INLINE hn::Vec<Tag> load_some(Tag tag, const T* from, int64_t count) {
   if (count >= static_cast<int64_t>(hn::MaxLanes(tag))) [[likely]] {
     return hn::LoadU(tag, from);
   }
-#if HWY_ARCH_X86
-  return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
-#else
-  std::array<T, hn::MaxLanes(Tag())> padded{};
-  for (size_t i = 0; i + 1 < padded.size(); ++i) {
-    if (static_cast<int64_t>(i) < count) padded[i] = from[i];
+  // AVX2 has no masked load of narrower elements.
+  if constexpr (HWY_ARCH_X86 && sizeof(T) >= 4) {
+    return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
+  } else {
+    std::array<T, hn::MaxLanes(Tag())> padded{};
+    if constexpr (sizeof(T) < 4) {
+      std::copy_n(from, count, padded.begin());
+    } else {
+      for (size_t i = 0; i + 1 < padded.size(); ++i) {
+        if (static_cast<int64_t>(i) < count) padded[i] = from[i];
+      }
+    }
+    return hn::LoadU(tag, padded.data());
   }
-  return hn::LoadU(tag, padded.data());
-#endif
 }
 
 // Stores fewer elements than a whole vector. It works by halves, since a masked store is slow on

@@ -89,6 +89,30 @@ TEST(DotShapes, AFewRowsTimesAWideMatrixOfSixteenBits) {
   }
 }
 
+// The bfloat16 factors are tiny in some cases, and so is the row beside a float16 matrix.
+TEST(DotShapes, OneRowTimesAMatrixOfSixteenBits) {
+  expect_reference_bits(config().cases / 2 + 1, [](Case& c) {
+    const DType type = c.one_in(2) ? DType::kBfloat16 : DType::kFloat16;
+    const int64_t depth = config().small ? 9 : c.pick(Dims{3, 64, 277, 4100});
+    const int64_t columns = depth < 100 ? c.pick(Dims{5, 64, 2100}) : c.between(2, 70);
+    const int64_t batches = c.between(1, 2);
+    const bool is_tiny = c.one_in(3);
+    const int row_exponent = is_tiny ? (type == DType::kFloat16 ? -108 : -64) : 0;
+    const int exponent = is_tiny ? (type == DType::kFloat16 ? -14 : -64) : 0;
+    const View row =
+        c.dense(DType::kFloat32, {batches, 1, depth},
+                c.moderate(DType::kFloat32, batches * depth, row_exponent - 4, row_exponent + 2));
+    const int64_t count = batches * depth * columns;
+    const Bits bits =
+        depth < 4 ? c.anything(type, count) : c.moderate(type, count, exponent, exponent + 2);
+    const View matrix = c.one_in(2) ? c.dense(type, {batches, columns, depth}, bits).transposed()
+                                    : c.dense(type, {batches, depth, columns}, bits);
+    Expression output({batches, 1, columns});
+    store_result(c, output);
+    c.backend().dot({Expression::reading(row), Expression::reading(matrix), output});
+  });
+}
+
 TEST(DotShapes, FewRows) {
   check_products({{1, 1, 70, 131},
                   {1, 1, 600, 70},

@@ -58,6 +58,19 @@ TEST(Scatter, ManyUpdatesOfFewSlots) {
   });
 }
 
+// The CPU gives each thread a share of these updates.
+TEST(Scatter, HistogramsOfIntegers) {
+  expect_reference_bits(config().cases / 10 + 1, [](Case& c) {
+    const DType dtype = c.pick(std::array{DType::kInt32, DType::kInt64, DType::kUint64});
+    const Function function = c.pick(std::array{kAdd, kAdd, kMaximum, kMinimum});
+    const int64_t width = c.between(1, 2);
+    const int64_t count = config().small ? 300 : c.between(70000, 110000);
+    const View target = in_place(c, dtype, {40, width});
+    const View indices = c.dense(DType::kInt64, {count}, integers(c, count, -1, 37));
+    c.backend().scatter({function, target, indices, c.input(dtype, {count, width})});
+  });
+}
+
 // A GPU sorts 2048 keys at a time. It then merges those, or selects among them if few are wanted.
 TEST(Sort, LongRowsAndManyShortOnes) {
   expect_reference_bits(1, [](Case& c) {

@@ -164,8 +164,11 @@ TEST(Shortcuts, Resizing) {
   expect_shortcut_bits([](Case& c) {
     const DType type = c.any_dtype();
     const int64_t channels = c.one_in(3) ? c.between(1, 45) : c.between(1, 4);
-    const Dims from = {c.between(1, 2), c.between(1, 9), c.between(1, 12), channels};
-    const Dims to = {from[0], c.between(1, 9), c.between(1, 12), channels};
+    // A tall image with long rows is widened in several blocks and strips.
+    const int64_t scale = channels > 40 ? 8 : 1;
+    const Dims from = {c.between(1, 2), scale * c.between(1, 9), scale * c.between(1, 12),
+                       channels};
+    const Dims to = {from[0], scale * c.between(1, 9), c.between(1, 12), channels};
     const View images = type == DType::kFloat32
                             ? hard_tensor(c, type, from)
                             : c.dense(type, from, c.anything(type, element_count(from)));

@@ -63,7 +63,7 @@ Floats many(float value) {
 TEST_F(RunningARegion, FusesItsOpsIntoOneStep) {
   RegionRunner runner(polynomial(), backend_);
   const auto run = run_with(0, vector({1, 2, 3}));
-  EXPECT_EQ(run->of(runner).plan->steps->steps().size(), 1U);
+  EXPECT_EQ(run->of(runner).plan->steps->step_count(), 1);
   EXPECT_EQ(values_of(run->outputs[0]), (Floats{2, 6, 12}));
 }
 
@@ -72,18 +72,47 @@ TEST_F(RunningARegion, KeepsALimitedNumberOfPlansAndMostOfThoseOfALongerCycle) {
   const auto makes_plan = [&](size_t length) {
     return run_with(0, vector(Floats(length, 1)))->of(runner).made_plan;
   };
-  for (size_t length = 1; length <= kMostPlans; ++length) EXPECT_TRUE(makes_plan(length));
+  const size_t most = run_with(0, vector({1}))->of(runner).plan->most_to_keep();
+  EXPECT_GE(most, 500U);
+  for (size_t length = 2; length <= most; ++length) EXPECT_TRUE(makes_plan(length));
   const auto plans_in_cycle = [&](size_t lengths) {
     size_t made = 0;
     for (size_t length = 1; length <= lengths; ++length) made += makes_plan(length) ? 1 : 0;
     return made;
   };
-  EXPECT_EQ(plans_in_cycle(kMostPlans), 0U);
+  EXPECT_EQ(plans_in_cycle(most), 0U);
   constexpr size_t kExcess = 6;
   for (int cycle = 0; cycle < 3; ++cycle) {
-    const size_t made = plans_in_cycle(kMostPlans + kExcess);
+    const size_t made = plans_in_cycle(most + kExcess);
     EXPECT_GE(made, kExcess);
     EXPECT_LE(made, 4 * kExcess);
+  }
+}
+
+// The region's constant is too uneven to become a parameter, and is one of its outputs too.
+TEST_F(RunningARegion, APlanThatIsNoLongerReadyStillHasItsStepsAndConstants) {
+  Region region(0, 1, 0);
+  const int constant = region.add(make_op("Const", {}, [](Call& call) {
+    const Floats values = {10, 20};
+    call.backend().upload(call.output(0, {2, 1}).base, values.data(), 2 * sizeof(float));
+  }));
+  const int shifted = region.add(make_op("Shift", {0, constant}, [](Call& call) {
+    Expression e(broadcast_shapes(call.input(0).shape, call.input(1).shape));
+    e.store(call.output(0, e.shape()), e.load(call.input(0)) + e.load(call.input(1)));
+    call.backend().elementwise(e);
+  }));
+  region.set_outputs({shifted, constant});
+  RegionRunner runner(std::move(region), backend_);
+  constexpr size_t kMoreThanStayReady = 1500;
+  for (const bool is_first_cycle : {true, false}) {
+    for (size_t length = 1; length <= kMoreThanStayReady; ++length) {
+      const auto run = run_with(0, vector(Floats(length, 1)));
+      ASSERT_EQ(run->of(runner).made_plan, is_first_cycle);
+      Floats expected(length, 11);
+      expected.resize(2 * length, 21);
+      ASSERT_EQ(values_of(run->outputs[0]), expected);
+      ASSERT_EQ(values_of(run->outputs[1]), (Floats{10, 20}));
+    }
   }
 }
 

@@ -323,7 +323,7 @@ ARGUMENTS = {
     "MatMul": matrices(("a", "b"), ("transpose_a", "transpose_b"), lambda d: ([], [])),
     "BatchMatMul": matrices(("x", "y"), ("adj_x", "adj_y"), lambda d: 2 * (d.shape(most=2),)),
     "BatchMatMulV2": batch_matmul,
-    "BatchMatMulV3": lambda d: batch_matmul(d) | {"Tout": d.dtype},
+    "BatchMatMulV3": lambda d: batch_matmul(d) | {"Tout": "int32" if "int" in d.dtype else d.dtype},
     "BiasAdd": bias_add,
     "BiasAddGrad": lambda d: {
         "out_backprop": d.tensor(d.shape(1)),

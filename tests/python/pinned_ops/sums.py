@@ -164,7 +164,17 @@ def broadcast_matmul(given):
         yield {"x": x, "y": y}
 
 
+def byte_matmul(given):
+    for other, adjoint in itertools.product(("int8", "uint8"), (False, True)):
+        x = given.any_bits([2, 3, PAST_BLOCKS])
+        y = given.any_bits([37, PAST_BLOCKS] if adjoint else [2, PAST_BLOCKS, 37], other)
+        yield {"x": x, "y": y, "Tout": "int32", "adj_y": adjoint}
+
+
 def mixed_matmul(given):
+    if "int" in given.dtype:
+        yield from byte_matmul(given)
+        return
     for case in broadcast_matmul(given):
         yield case | {"Tout": given.dtype}
     for other, to in itertools.product(("float32", "float16", "bfloat16"), repeat=2):

@@ -10,6 +10,7 @@ namespace samebits::tf_plugin::rows {
 namespace {
 
 constexpr Types kFloat8 = type_bit(DType::kFloat8E4m3) | type_bit(DType::kFloat8E5m2);
+constexpr Types kBytes = type_bit(DType::kInt8) | type_bit(DType::kUint8);
 constexpr Types kStored = kAll | kComplex | kFloat8;
 
 }  // namespace
@@ -142,7 +143,9 @@ Table networks() {
       product("BatchMatMulV2", with<batch_matmul, Batches::kBroadcast>),
       {"BatchMatMulV3",
        with<batch_matmul, Batches::kBroadcast>,
-       {{"Ta", kSingles}, {"Tb", kSingles}, {"Tout", kSingles}}},
+       {{"Ta", kSingles | kBytes},
+        {"Tb", kSingles | kBytes},
+        {"Tout", kSingles | type_bit(DType::kInt32)}}},
       product("Einsum", einsum),
       {"SparseTensorDenseMatMul", sparse_matmul, {{"T", kFloats}}, {"a_shape"}},
       {"Cross", cross, {{"T", kNumbers}}},
