@@ -88,10 +88,9 @@ def families(plan: Plan) -> Lines:
                 )
 
 
-def probes(plan: Plan) -> Lines:
-    yield "Single ops and layers on /CPU:0: time relative to stock"
+def _probes(plan: Plan, request: str) -> Lines:
     with workers.start(workers.STOCK) as worker:
-        names = worker.ask("probe_names")
+        names = worker.ask(request)
     figures = []
     with beside_stock(plan.pairs) as compare:
         for name in plan.chosen(names):
@@ -102,6 +101,16 @@ def probes(plan: Plan) -> Lines:
             yield figures[-1]
     if len(figures) == len(names):
         yield geometric_mean(figures, Target("at most", 0.8))
+
+
+def probes(plan: Plan) -> Lines:
+    yield "Single ops and layers at unusual shapes on /CPU:0: time relative to stock"
+    yield from _probes(plan, "probe_names")
+
+
+def family_probes(plan: Plan) -> Lines:
+    yield "Ops and layers of the other families on /CPU:0: time relative to stock"
+    yield from _probes(plan, "family_probe_names")
 
 
 def opencl(plan: Plan) -> Lines:
@@ -234,6 +243,7 @@ SECTIONS: dict[str, Callable[[Plan], Lines]] = {
         linear_systems,
         families,
         probes,
+        family_probes,
         opencl,
         launches,
         resources,

@@ -80,6 +80,12 @@ def probe_names() -> list[str]:
     return list(probes.PROBES)
 
 
+def family_probe_names() -> list[str]:
+    import family_probes
+
+    return family_probes.NAMES
+
+
 def call(function: str, *arguments: object) -> Any:
     module, name = function.split(".")
     return getattr(importlib.import_module(module), name)(*arguments)
@@ -92,6 +98,7 @@ REQUESTS: dict[str, Callable[..., Any]] = {
     "launches": launches,
     "family_names": family_names,
     "probe_names": probe_names,
+    "family_probe_names": family_probe_names,
     "call": call,
 }
 

@@ -14,9 +14,9 @@ from typing import Any
 from unittest import mock
 
 import families
+import family_probes
 import keras
 import numpy as np
-import probes
 import tensorflow as tf
 import training
 import workloads
@@ -139,7 +139,7 @@ def family(name: str, scale: int) -> Burst:
 
 
 def probe(name: str) -> Burst:
-    return repeated(probes.PROBES[name]())
+    return repeated(family_probes.PROBES[name]())
 
 
 def decoder(dtype: str) -> Burst:

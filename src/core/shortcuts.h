@@ -2,13 +2,13 @@
 // directly. A shortcut gives the same bits as the composition, which remains its definition.
 //
 // A plan records only primitives, so an op that can be fused reaches these through
-// `Backend::as_one_step`.
+// `by_shortcut_or`.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
-#include "core/view.h"
+#include "core/backend.h"
 
 namespace samebits {
 
@@ -98,6 +98,8 @@ class Shortcuts {
   // `arg_extreme` along the rows of a row-major float32 matrix with at least kShortestSearchedRow
   // columns. The output is a contiguous vector of integers.
   virtual void find_extremes(bool is_maximum, const View& rows, const View& output) = 0;
+  // `count_larger` of ops/ordering.cc, for row-major float32 rows.
+  virtual void count_larger(const View& rows, const View& bounds, const View& counts) = 0;
   // `ShiftedGrid::round`. The views are row-major, and the grid is [field, channel], with one
   // channel or as many as the input's last axis has.
   virtual void round_to_grid(const View& grid, bool divides, const View& input,
@@ -110,9 +112,27 @@ class Shortcuts {
   virtual bool substitute(Triangle triangle, const View& matrix, const View& values) = 0;
   // `factorise_rows` of ops/cholesky.cc.
   virtual bool cholesky_rows(const View& rows, const View& roots) = 0;
+  // `Reflections::apply` of ops/qr.cc, for each of `vectors` and `taus` in turn. Those are the
+  // reflections numbered `first`, `first + step` and so on. Rows and vectors are contiguous.
+  virtual bool reflect(const View& vectors, const View& taus, int64_t first, int64_t step,
+                       const View& rows) = 0;
 
  protected:
   ~Shortcuts() = default;
 };
+
+// Does one step of an op that can be fused: by `shortcut` on a back end that has shortcuts, and
+// otherwise by `composition`. Both must keep the rules of `Backend::as_one_step`.
+template <class Shortcut, class Composition>
+void by_shortcut_or(Backend& backend, std::initializer_list<View> views, const Shortcut& shortcut,
+                    const Composition& composition) {
+  backend.as_one_step(views, [=](Backend& own, std::span<const View> given) {
+    if (Shortcuts* shortcuts = own.shortcuts()) {
+      shortcut(*shortcuts, given);
+    } else {
+      composition(own, given);
+    }
+  });
+}
 
 }  // namespace samebits

@@ -86,8 +86,19 @@ void pack_band(Backend& backend, const Band& band, const View& matrices, const V
 
 void unpack_band(Backend& backend, const Band& band, const View& packed, const View& others,
                  const View& matrices) {
-  Expression e(matrices.shape);
   const int64_t length = band.length();
+  if (band.count() == 1 && matrices.count() > 0) {
+    if (others.base != matrices.base) backend.copy(others.broadcast_to(matrices.shape), matrices);
+    const int64_t k = band.highest;
+    const View diagonals{matrices.dtype,
+                         matrices.base,
+                         {matrices.shape[0], length},
+                         {matrices.strides[0], band.columns + 1},
+                         matrices.offset + (k < 0 ? -k * band.columns : k)};
+    backend.copy(packed.reshaped(diagonals.shape), diagonals);
+    return;
+  }
+  Expression e(matrices.shape);
   const Value diagonal = e.index(kOffset, {0, -1, 1});
   const Value line =
       e.index(kOffset, {band.count() * length, length, -length}, band.highest * length);

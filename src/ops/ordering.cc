@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "core/shortcuts.h"
 #include "ops/reductions.h"
 
 namespace samebits::ops {
@@ -16,6 +17,22 @@ void sort_falling(Backend& backend, const View& rows, const View& order) {
   falling.store(keys.view(), key);
   backend.elementwise(falling);
   backend.sort({keys.view(), order});
+}
+
+// For each row, how many of its values are above its bound, or -1 if one of them is not finite. The
+// bounds and the counts are columns.
+void count_larger(Backend& backend, const View& rows, const View& bounds, const View& counts) {
+  const int64_t length = rows.shape[1];
+  const DType type = length < INT32_MAX / (length + 1) ? DType::kInt32 : DType::kInt64;
+  Expression terms(rows.shape);
+  const Value x = terms.load(rows);
+  const Value is_finite = unary<Function::kAbsolute>(x) < std::numeric_limits<float>::infinity();
+  // A value that is not finite outweighs all the others.
+  terms.yield(
+      select(is_finite, cast(x > terms.load(bounds), type), terms.parameter(type, -length)));
+  Expression e(counts.shape);
+  e.store(counts, cast(maximum(e.result(type), -1), counts.dtype));
+  backend.reduce({Function::kAdd, {1}, terms, e});
 }
 
 }  // namespace
@@ -82,22 +99,24 @@ void in_top_k(Backend& backend, const View& predictions, const View& targets, in
       pick.lookup_clamped(predictions, pick.index(DType::kInt64, {classes, 0}) + target_in(pick)));
   backend.elementwise(pick);
 
-  Expression terms(predictions.shape);
-  const Value x = terms.load(predictions);
-  const Value own = terms.load(picked.view());
-  const Value is_finite = unary<Function::kAbsolute>(x) < std::numeric_limits<float>::infinity();
-  const int64_t allowed = std::min(k, classes);
-  // A prediction that is not finite counts as all that are allowed, which makes its row false.
-  const int64_t penalty = std::max<int64_t>(allowed, 1);
-  const DType type = classes <= INT32_MAX / penalty ? DType::kInt32 : DType::kInt64;
-  terms.yield(select(is_finite, cast(x > own, type), terms.parameter(type, penalty)));
+  const Array counts(backend, DType::kInt64, picked.view().shape);
+  if (classes < kShortestSearchedRow || classes > INT32_MAX || output.count() == 0) {
+    count_larger(backend, predictions, picked.view(), counts.view());
+  } else {
+    by_shortcut_or(
+        backend, {predictions, picked.view(), counts.view()},
+        [](Shortcuts& shortcuts, auto views) {
+          shortcuts.count_larger(views[0], views[1], views[2]);
+        },
+        [](Backend& own, auto views) { count_larger(own, views[0], views[1], views[2]); });
+  }
 
-  Expression e(output.expanded(1).shape);
+  Expression e(picked.view().shape);
   const Value target = target_in(e);
+  const Value larger = e.load(counts.view());
   const Value is_class = (target >= 0) & (target < e.parameter(target.type, classes));
-  e.store(output.expanded(1),
-          is_class & (e.result(type) < e.parameter(type, std::max<int64_t>(allowed, 0))));
-  backend.reduce({Function::kAdd, {1}, terms, e});
+  e.store(output.expanded(1), is_class & (larger >= 0) & (larger < e.parameter(larger.type, k)));
+  backend.elementwise(e);
 }
 
 void search_sorted(Backend& backend, const View& sorted, const View& values, Side side,

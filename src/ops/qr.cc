@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/shortcuts.h"
 #include "core/value.h"
 #include "ops/shapes.h"
 #include "ops/widening.h"
@@ -53,32 +54,32 @@ class Reflections {
     backend_.elementwise(e);
   }
 
-  // Applies reflection j to each of `rows`, in place.
-  void apply(Backend& backend, int64_t j, const View& rows) const {
+  // Applies `count` reflections in turn to each of `rows`, in place: `first`, `first + step` and so
+  // on.
+  void apply(int64_t first, int64_t count, int64_t step, const View& rows) const {
+    if (rows.count() == 0) return;
+    Shortcuts* shortcuts = backend_.shortcuts();
+    if (shortcuts != nullptr &&
+        shortcuts->reflect(vectors_.view().sliced(1, first, count, step),
+                           taus_.view().sliced(1, first, count, step), first, step, rows))
+      return;
+    for (int64_t i = 0; i < count; ++i) apply_one(first + i * step, rows);
+  }
+
+ private:
+  void apply_one(int64_t j, const View& rows) const {
     const View block = rows.from(2, j);
-    const Array weights(backend, block.dtype, collapse_axes(block.shape, {2}));
+    const Array weights(backend_, block.dtype, collapse_axes(block.shape, {2}));
     Expression terms(block.shape);
     terms.yield(terms.load(block) * terms.load(vector(j)));
     Expression weigh(weights.view().shape);
     weigh.store(weights.view(), weigh.result(block.dtype) * weigh.load(tau(j)));
-    backend.reduce({Function::kAdd, {2}, terms, weigh});
+    backend_.reduce({Function::kAdd, {2}, terms, weigh});
     Expression e(block.shape);
     e.store(block, e.load(block) - e.load(weights.view()) * e.load(vector(j)));
-    backend.elementwise(e);
+    backend_.elementwise(e);
   }
 
-  // Applies `count` reflections in turn: `first`, `first + step` and so on. A row does not depend
-  // on the others, so a few rows at a time go through all of them, and stay in the cache meanwhile.
-  void apply_in_turn(int64_t first, int64_t count, int64_t step, const View& rows) const {
-    if (rows.count() == 0) return;
-    const int64_t width = rows.shape[0] * (rows.shape[2] - first);
-    backend_.by_rows(rows.shape[1], width, [&](Backend& part, int64_t start, int64_t length) {
-      for (int64_t i = 0; i < count; ++i)
-        apply(part, first + i * step, rows.sliced(1, start, length));
-    });
-  }
-
- private:
   View vector(int64_t j) const { return vectors_.view().sliced(1, j, 1).from(2, j); }
   View tau(int64_t j) const { return taus_.view().sliced(1, j, 1); }
 
@@ -105,7 +106,8 @@ void qr(Backend& backend, const View& input, const View& q, const View& r) {
   const Reflections reflections(backend, type, input.shape[0], steps, input.shape[1]);
   const Array columns(backend, type, input.transposed().shape);
   convert_storage(backend, input.transposed(), columns.view());
-  // The columns after a panel wait for all its reflections. A GPU would only pay more launches.
+  // The columns after a panel wait for all its reflections, so that a shortcut can take each
+  // through them while it is in the cache. A GPU would only pay more launches.
   constexpr int64_t kPanel = 32;
   const int64_t panel = backend.is_gpu() ? std::max(input.shape[1], input.shape[2]) : kPanel;
   for (int64_t first = 0; first < steps; first += panel) {
@@ -113,9 +115,9 @@ void qr(Backend& backend, const View& input, const View& q, const View& r) {
     const int64_t last = std::min(end, steps);
     for (int64_t j = first; j < last; ++j) {
       reflections.find(j, columns.view().sliced(1, j, 1));
-      reflections.apply(backend, j, columns.view().sliced(1, j + 1, end - j - 1));
+      reflections.apply(j, 1, 1, columns.view().sliced(1, j + 1, end - j - 1));
     }
-    reflections.apply_in_turn(first, last - first, 1, columns.view().from(1, end));
+    reflections.apply(first, last - first, 1, columns.view().from(1, end));
   }
   convert_storage(backend, columns.view().transposed().sliced(1, 0, r.shape[1]), r);
 
@@ -124,9 +126,9 @@ void qr(Backend& backend, const View& input, const View& q, const View& r) {
   for (int64_t last = steps; last > 0;) {
     const int64_t first = (last - 1) / panel * panel;
     const int64_t end = std::min(first + panel, basis.view().shape[1]);
-    reflections.apply_in_turn(last - 1, last - first, -1, basis.view().from(1, end));
+    reflections.apply(last - 1, last - first, -1, basis.view().from(1, end));
     for (; last > first; --last)
-      reflections.apply(backend, last - 1, basis.view().sliced(1, last - 1, end - last + 1));
+      reflections.apply(last - 1, 1, 1, basis.view().sliced(1, last - 1, end - last + 1));
   }
   convert_storage(backend, basis.view().transposed(), q);
 }

@@ -76,14 +76,14 @@ View ShiftedGrid::field(GridField which) const {
 void ShiftedGrid::round(const View& input, bool divides, const View& output) const {
   const View grid =
       fields_.view().reshaped({fields_.view().shape[0], field(GridField::kStart).count()});
-  backend_.as_one_step({grid, input, output},
-                       [divides](Backend& backend, std::span<const View> views) {
-                         if (Shortcuts* shortcuts = backend.shortcuts()) {
-                           shortcuts->round_to_grid(views[0], divides, views[1], views[2]);
-                         } else {
-                           round_to_grid(backend, views[0], divides, views[1], views[2]);
-                         }
-                       });
+  by_shortcut_or(
+      backend_, {grid, input, output},
+      [divides](Shortcuts& shortcuts, auto views) {
+        shortcuts.round_to_grid(views[0], divides, views[1], views[2]);
+      },
+      [divides](Backend& own, auto views) {
+        round_to_grid(own, views[0], divides, views[1], views[2]);
+      });
 }
 
 void ShiftedGrid::input_gradient(const View& gradient, const View& input,

@@ -1,6 +1,7 @@
 #include "ops/reductions.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/shortcuts.h"
 #include "core/storage.h"
@@ -11,22 +12,36 @@
 namespace samebits::ops {
 namespace {
 
-// Finds the extreme key along `axis`, and then the first position that has that key.
+Value itself(Value x) { return x; }
+
+// Finds the extreme key along `axis`, and then the first position that has that key. As in a sort,
+// NaN ranks above +inf.
 void find_extreme(Backend& backend, Function function, Value (*key)(Value), const View& input,
                   int axis, const View& output) {
   require_position_fits(input.shape[axis] - 1, output.dtype);
+  const bool nan_wins = is_float(input.dtype) && function == Function::kMaximum;
+  const bool nan_loses = is_float(input.dtype) && function == Function::kMinimum;
   Expression keys(input.shape);
-  keys.yield(key(keys.load(input)));
+  const Value given = key(keys.load(input));
+  keys.yield(nan_loses ? select(equal(given, given), given,
+                                like(given, std::numeric_limits<float>::infinity()))
+                       : given);
   const Array extreme(backend, keys.yielded_type(), output.shape);
   backend.reduce({function, {axis}, keys, Expression::writing(extreme.view())});
 
   const int64_t extent = input.shape[axis];
   const DType type = extent <= INT32_MAX ? DType::kInt32 : DType::kInt64;
   Expression places(input.shape);
-  const Value found = equal(key(places.load(input)), places.load(extreme.view()));
-  places.yield(select(found, places.coordinate(type, axis), places.parameter(type, extent)));
+  const Value x = key(places.load(input));
+  const Value here = places.coordinate(type, axis);
+  const Value place =
+      select(equal(x, places.load(extreme.view())), here, places.parameter(type, extent));
+  places.yield(nan_wins ? select(equal(x, x), place, here) : place);
   Expression e(output.shape);
-  e.store(output, cast(e.result(type), output.dtype));
+  Value first = e.result(type);
+  // If every key is NaN, no position has the minimum.
+  if (nan_loses) first = select(first < e.parameter(type, extent), first, like(first, 0));
+  e.store(output, cast(first, output.dtype));
   backend.reduce({Function::kMinimum, {axis}, places, e});
 }
 
@@ -122,24 +137,22 @@ void arg_extreme(Backend& backend, Function function, const View& input, int axi
                              input.strides[axis] == 1 && input.is_row_major() &&
                              output.is_row_major() && output.count() > 0;
   if (backend.is_gpu() || !has_long_rows) {
-    find_extreme(backend, function, sort_key, input, axis, output);
+    find_extreme(backend, function, itself, input, axis, output);
     return;
   }
   require_position_fits(extent - 1, output.dtype);
-  backend.as_one_step({input.reshaped({output.count(), extent}), output.reshaped({output.count()})},
-                      [function](Backend& own, std::span<const View> views) {
-                        if (Shortcuts* shortcuts = own.shortcuts()) {
-                          shortcuts->find_extremes(function == Function::kMaximum, views[0],
-                                                   views[1]);
-                        } else {
-                          find_extreme(own, function, sort_key, views[0], 1, views[1].expanded(1));
-                        }
-                      });
+  by_shortcut_or(
+      backend, {input.reshaped({output.count(), extent}), output.reshaped({output.count()})},
+      [function](Shortcuts& shortcuts, auto views) {
+        shortcuts.find_extremes(function == Function::kMaximum, views[0], views[1]);
+      },
+      [function](Backend& own, auto views) {
+        find_extreme(own, function, itself, views[0], 1, views[1].expanded(1));
+      });
 }
 
 void largest_magnitude_at(Backend& backend, const View& input, int axis, const View& output) {
-  const auto key = [](Value x) { return sort_key(unary<Function::kAbsolute>(x)); };
-  find_extreme(backend, Function::kMaximum, key, input, axis, output);
+  find_extreme(backend, Function::kMaximum, unary<Function::kAbsolute>, input, axis, output);
 }
 
 }  // namespace samebits::ops

@@ -78,15 +78,13 @@ void resample_axis(Backend& backend, const View& input, const Resampling& map, c
     compose_axis(backend, input, map, sums);
     return;
   }
-  backend.as_one_step(
-      {input, sums}, [map, listed = ListedTerms(map)](Backend& own, std::span<const View> views) {
-        if (Shortcuts* shortcuts = own.shortcuts()) {
-          shortcuts->resample({listed.starts.data(), listed.sources.data(), listed.weights.data()},
-                              views[0], views[1]);
-        } else {
-          compose_axis(own, views[0], map, views[1]);
-        }
-      });
+  by_shortcut_or(
+      backend, {input, sums},
+      [listed = ListedTerms(map)](Shortcuts& shortcuts, auto views) {
+        shortcuts.resample({listed.starts.data(), listed.sources.data(), listed.weights.data()},
+                           views[0], views[1]);
+      },
+      [map](Backend& own, auto views) { compose_axis(own, views[0], map, views[1]); });
 }
 
 }  // namespace

@@ -276,14 +276,15 @@ void resize_bilinear(Backend& backend, const View& images, const Resize& down, c
     backend.elementwise(e);
     return;
   }
-  backend.as_one_step({images, output}, [down, across](Backend& own, std::span<const View> views) {
-    if (Shortcuts* shortcuts = own.shortcuts()) {
-      shortcuts->resize_bilinear(Betweens(down).view(), Betweens(across).view(), views[0],
-                                 views[1]);
-    } else {
-      interpolate_images(own, views[0], down, across, views[1]);
-    }
-  });
+  by_shortcut_or(
+      backend, {images, output},
+      [down, across](Shortcuts& shortcuts, auto views) {
+        shortcuts.resize_bilinear(Betweens(down).view(), Betweens(across).view(), views[0],
+                                  views[1]);
+      },
+      [down, across](Backend& own, auto views) {
+        interpolate_images(own, views[0], down, across, views[1]);
+      });
 }
 
 }  // namespace samebits::ops

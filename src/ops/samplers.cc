@@ -20,6 +20,7 @@ using numerics::round_down;
 using State = std::array<uint64_t, 3>;
 
 constexpr uint64_t kCountersPerDraw = 256;
+constexpr int64_t kDrawWidth = 64;  // A draw costs about as much as a row of so many elements.
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -199,22 +200,34 @@ double draw_bounded_normal(const State& state, uint64_t number,
   return std::clamp(mean + deviation * z, parameters[2], parameters[3]);
 }
 
+// The two normals of group `number`, from the first draws that are not truncated.
+std::array<double, 2> draw_normal_pair(const State& state, uint64_t number, bool truncates) {
+  Draws draws(state, truncates ? number * numerics::kCountersPerTruncatedGroup / 2 : number);
+  std::array<double, 2> pair{};
+  for (size_t found = 0; found < pair.size();) {
+    for (const double draw : draws.normals()) {
+      if (found < pair.size() && (!truncates || absolute(draw) < numerics::kTruncation))
+        pair[found++] = draw;
+    }
+  }
+  return pair;
+}
+
 // The x86 baseline has no fma instruction, so each `fused` would be a call of the C library. A
-// sampler is therefore compiled a second time, for the processors that have one.
+// function that draws is therefore compiled a second time, for the processors that have one.
 #if defined(__x86_64__)
-template <Sampler kSampler>
-[[gnu::target("fma"), gnu::flatten]] double with_fma(const State& state, uint64_t number,
-                                                     std::span<const double> parameters) {
-  return kSampler(state, number, parameters);
+template <auto kDraw, class... Arguments>
+[[gnu::target("fma"), gnu::flatten]] auto with_fma(const Arguments&... arguments) {
+  return kDraw(arguments...);
 }
 #endif
 
-template <Sampler kSampler>
-double quickly(const State& state, uint64_t number, std::span<const double> parameters) {
+template <auto kDraw, class... Arguments>
+auto quickly(const Arguments&... arguments) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("fma")) return with_fma<kSampler>(state, number, parameters);
+  if (__builtin_cpu_supports("fma")) return with_fma<kDraw>(arguments...);
 #endif
-  return kSampler(state, number, parameters);
+  return kDraw(arguments...);
 }
 
 State state_of(Backend& backend, const Philox& philox) {
@@ -282,16 +295,12 @@ std::vector<int64_t> permutation(const State& state, int64_t count) {
 
 void float64_normal(Backend& backend, const Philox& philox, bool truncates, const View& output) {
   const State state = state_of(backend, philox);
-  std::vector<double> values;
-  for (uint64_t group = 0; std::ssize(values) < output.count(); ++group) {
-    Draws draws(state, truncates ? group * numerics::kCountersPerTruncatedGroup / 2 : group);
-    while (values.size() < 2 * group + 2) {
-      for (const double draw : draws.normals()) {
-        if (!truncates || absolute(draw) < numerics::kTruncation) values.push_back(draw);
-      }
-    }
-    values.resize(2 * group + 2);
-  }
+  const int64_t groups = divide_up(output.count(), 2);
+  std::vector<double> values(2 * groups);
+  backend.by_rows(groups, kDrawWidth, [&](Backend& /*part*/, int64_t first, int64_t count) {
+    for (int64_t group = first; group < first + count; ++group)
+      std::ranges::copy(quickly<draw_normal_pair>(state, group, truncates), &values[2 * group]);
+  });
   deliver(backend, values, output);
 }
 
@@ -334,7 +343,6 @@ void sample(Backend& backend, const Philox& philox, Sampler sampler,
   const State state = state_of(backend, philox);
   const int64_t samples = output.count() / sets;
   std::vector<double> values(output.count());
-  constexpr int64_t kDrawWidth = 64;  // A draw costs about as much as a row of so many elements.
   backend.by_rows(output.count(), kDrawWidth, [&](Backend& /*part*/, int64_t first, int64_t count) {
     for (int64_t number = first; number < first + count; ++number) {
       const int64_t set = number / samples;

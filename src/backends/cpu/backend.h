@@ -61,12 +61,15 @@ class CpuBackend final : public HostBackend, private Shortcuts {
   void resize_bilinear(const Interpolation& rows, const Interpolation& columns, const View& images,
                        const View& output) override;
   void find_extremes(bool is_maximum, const View& rows, const View& output) override;
+  void count_larger(const View& rows, const View& bounds, const View& counts) override;
   void round_to_grid(const View& grid, bool divides, const View& input,
                      const View& output) override;
   bool factorise_panel(const View& columns, const View& order) override;
   bool reorder_rows(const View& order, const View& matrices) override;
   bool substitute(Triangle triangle, const View& matrix, const View& values) override;
   bool cholesky_rows(const View& rows, const View& roots) override;
+  bool reflect(const View& vectors, const View& taus, int64_t first, int64_t step,
+               const View& rows) override;
 
   // Calls `compute` with memory in which to write a primitive's results, row-major and in the
   // compute type `type`. Then runs `output` on those results, unless they could be written in

@@ -1,4 +1,4 @@
-// The kernel of arg-max and arg-min.
+// The kernels that rank the values of a row: for arg-max, arg-min and in-top-k.
 
 // Integers that rise as the values do in a sort, or fall if `flip` has all bits set.
 SAMEBITS_INLINE auto ranks_of(FloatVector values, hn::Vec<hn::ScalableTag<int32_t>> flip) {
@@ -31,4 +31,24 @@ inline int64_t find_extreme(bool is_maximum, const float* values, int64_t count)
     const intptr_t lane = hn::FindFirstTrue(kSigned, hn::Eq(ranks, hn::Set(kSigned, best)));
     if (lane >= 0) return first + lane;
   }
+}
+
+inline int64_t count_larger(const float* values, int64_t count, float bound) {
+  const auto bounds = hn::Set(kFloats, bound);
+  auto larger = hn::Zero(kSigned);
+  auto marks = hn::Zero(kFloats);  // x - x is NaN unless x is finite.
+  const auto add = [&](FloatVector x, auto is_larger) HWY_ATTR {
+    larger = hn::Sub(larger, hn::VecFromMask(kSigned, hn::RebindMask(kSigned, is_larger)));
+    marks = hn::Or(marks, hn::Sub(x, x));
+  };
+  int64_t i = 0;
+#pragma GCC unroll 2
+  for (; i + kWidth <= count; i += kWidth) {
+    const FloatVector x = hn::LoadU(kFloats, values + i);
+    add(x, hn::Gt(x, bounds));
+  }
+  const FloatVector rest = load_some(kFloats, values + i, count - i);
+  add(rest, hn::And(hn::FirstN(kFloats, count - i), hn::Gt(rest, bounds)));
+  const bool are_finite = hn::AllTrue(kFloats, hn::Eq(marks, marks));
+  return are_finite ? hn::GetLane(hn::SumOfLanes(kSigned, larger)) : -1;
 }

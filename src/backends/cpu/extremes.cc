@@ -1,4 +1,4 @@
-// The shortcut for arg-max and arg-min.
+// The shortcuts that rank the values of a row.
 
 #include "backends/cpu/backend.h"
 #include "core/storage.h"
@@ -12,6 +12,18 @@ void CpuBackend::find_extremes(bool is_maximum, const View& rows, const View& ou
       const int64_t position = kernels_.find_extreme(
           is_maximum, reinterpret_cast<const float*>(rows.address(row * count)), count);
       store_element(output.dtype, output.address(row), scalar_of(output.dtype, position));
+    }
+  });
+}
+
+void CpuBackend::count_larger(const View& rows, const View& bounds, const View& counts) {
+  const int64_t count = rows.shape[1];
+  split(rows.shape[0], divide_up(kThreadGrain, count + 16), [&](int64_t first, int64_t last) {
+    for (int64_t row = first; row < last; ++row) {
+      const int64_t larger =
+          kernels_.count_larger(reinterpret_cast<const float*>(rows.address(row * count)), count,
+                                *reinterpret_cast<const float*>(bounds.address(row)));
+      store_element(counts.dtype, counts.address(row), scalar_of(counts.dtype, larger));
     }
   });
 }

@@ -108,6 +108,15 @@ SAMEBITS_INLINE Lanes<T> round_down(Lanes<T> x) {
   return canonical_nan(Lanes<T>(hn::Floor(x.raw)));
 }
 
+// The processor's conversions give the same bits, except in a NaN's payload.
+SAMEBITS_INLINE Floats round_to_float16(Floats x) {
+  if (any_lane(!is_number(x))) [[unlikely]] {
+    return widen_float16(narrow_float16(x));
+  }
+  const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
+  return Floats(hn::PromoteTo(kFloats, hn::DemoteTo(halves, x.raw)));
+}
+
 template <std::floating_point T>
 SAMEBITS_INLINE MaskOf<T> equal(Lanes<T> a, Lanes<T> b) {
   return a == b;

@@ -242,6 +242,8 @@ struct Kernels {
   ResizeKernels resize;
   // The first position of the largest or the smallest of `count` values, in the order of a sort.
   int64_t (*find_extreme)(bool is_maximum, const float* values, int64_t count);
+  // How many of the values are above `bound`, or -1 if one of them is not finite.
+  int64_t (*count_larger)(const float* values, int64_t count, float bound);
   // Fake quantisation of `count` values. The grid has one channel, or one for each of the values.
   void (*round_to_grid)(const float* grid, int64_t channels, bool divides, const float* input,
                         float* output, int64_t count);

@@ -157,14 +157,12 @@ struct Packing : Factors<T> {
       std::array<int64_t, kLines * kPanels + kTermStride> offsets;
       lines.list_offsets(offsets.data());
       std::fill_n(offsets.begin() + count, kTermStride, offsets[count - 1]);
-      if constexpr (std::same_as<T, float>) {
-        if (terms.stride() == 1 && lines.stride() != 1) {
-          for (int64_t p = 0; p * kLines < count; ++p) {
-            exponents[p] = pack_transposed(to + p * kSize, matrix, &offsets[p * kLines],
-                                           std::min(kLines, count - p * kLines), terms);
-          }
-          return;
+      if (terms.stride() == 1 && lines.stride() != 1) {
+        for (int64_t p = 0; p * kLines < count; ++p) {
+          exponents[p] = pack_transposed(to + p * kSize, matrix, &offsets[p * kLines],
+                                         std::min(kLines, count - p * kLines), terms);
         }
+        return;
       }
       pack_along(to, matrix, offsets.data(), count, lines.stride(), terms, exponents);
     }
@@ -196,6 +194,22 @@ struct Packing : Factors<T> {
       return least.exponent();
     }
 
+    static int pack_transposed(double* to, const double* matrix, const int64_t* lines,
+                               int64_t count, const Runs& terms) {
+      SmallestMagnitude least = SmallestMagnitude::none();
+      for (int64_t line = 0; line < count; ++line) {
+        for (const Run& run : terms) {
+          const double* from = matrix + lines[line] + run.offset;
+          for (int64_t k = 0; k < run.count; k += kLanes)
+            least.see(load_some(Tag(), from + k, run.count - k));
+          double* out = to + run.first * kTermStride + line;
+#pragma GCC unroll 4
+          for (int64_t k = 0; k < run.count; ++k) out[k * kTermStride] = from[k];
+        }
+      }
+      return least.exponent();
+    }
+
     // Packs a few terms of every panel at a time, so that the matrix is read in long contiguous
     // stretches.
     static void pack_along(T* to, const T* matrix, const int64_t* lines, int64_t count,
@@ -219,14 +233,24 @@ struct Packing : Factors<T> {
           const int64_t start = p * kLines;
           SmallestMagnitude least = first == 0 ? SmallestMagnitude::none() : leasts[p];
           T* out = to + p * kSize + first * kTermStride;
-          if (stride == 1 && run_lengths[start] == kLines) {
+          const int64_t end = std::min(start + kLines, count);
+          if (stride == 1 && run_lengths[start] == end - start) {
             const T* from = matrix + lines[start];
-            for (int64_t k = first; k < last; ++k, out += kTermStride) {
-              __builtin_prefetch(from + term_offsets[std::min(k + kTerms, depth - 1)]);
-              copy_run(out, from + term_offsets[k], kLines, 1, least);
+            const auto copy_terms = [&](auto length) HWY_ATTR {
+              for (int64_t k = first; k < last; ++k, out += kTermStride) {
+                __builtin_prefetch(from + term_offsets[std::min(k + kTerms, depth - 1)]);
+                copy_run(out, from + term_offsets[k], length, 1, least);
+              }
+            };
+            // Whole vectors are quicker, and may be read if a later line lies at their end. What
+            // they bring along can only make the smallest exponent err on the safe side.
+            const int64_t beyond = start + kTermStride - 1;
+            if (beyond < count && lines[beyond] == lines[start] + kTermStride - 1) {
+              copy_terms(std::integral_constant<int64_t, kTermStride>());
+            } else {
+              copy_terms(end - start);
             }
           } else {
-            const int64_t end = std::min(start + kLines, count);
             for (int64_t k = first; k < last; ++k, out += kTermStride) {
               for (int64_t i = start; i < end; i += run_lengths[i]) {
                 copy_run(out + i - start, matrix + lines[i] + term_offsets[k], run_lengths[i],

@@ -24,10 +24,13 @@ void scatter_rows(const RowUpdates& all) {
   const auto [memory, rows, stride, slots, values, update_stride, count, columns] = all;
   auto* target = static_cast<T*>(memory);
   const auto* updates = static_cast<const T*>(values);
-  if (columns == 1) {
-    for (int64_t i = 0; i < count; ++i) {
-      if (static_cast<uint64_t>(slots[i]) < static_cast<uint64_t>(rows))
-        update_row<Formula>(target + slots[i] * stride, updates + i * update_stride, 1);
+  if (stride == 1) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i, updates += update_stride) {
+      const int64_t slot = slots[i];
+      if (static_cast<uint64_t>(slot) < static_cast<uint64_t>(rows)) [[likely]] {
+        update_row<Formula>(target + slot, updates, 1);
+      }
     }
     return;
   }

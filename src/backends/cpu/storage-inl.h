@@ -66,7 +66,11 @@ struct Storage {
   // Widens a row of a type that has one or two bytes.
   SAMEBITS_INLINE static void widen_row(Wide* target, const Stored* source, int64_t count) {
     const hn::Rebind<Stored, hn::ScalableTag<int32_t>> narrow_tag;
+    // A tile of these is too short for the processor's own prefetcher to get ahead.
+    for (int64_t i = 0; i < count; i += 64 / sizeof(Stored))
+      __builtin_prefetch(source + i + 2048 / sizeof(Stored));
     int64_t i = 0;
+#pragma GCC unroll 4
     for (; i + kWidth <= count; i += kWidth) {
       const auto given = hn::LoadU(narrow_tag, source + i);
       auto words = hn::PromoteTo(kSigned, given);
@@ -82,6 +86,20 @@ struct Storage {
       hn::StoreU(hn::BitCast(kTag<Wide>, words), kTag<Wide>, target + i);
     }
     for (; i < count; ++i) target[i] = widen(source[i]);
+  }
+
+  // The processor's conversion would change the bits of a signalling NaN, so a NaN ends its use.
+  SAMEBITS_INLINE static void narrow_float16_row(Stored* target, const float* source,
+                                                 int64_t count) {
+    const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
+    const hn::Rebind<Stored, hn::ScalableTag<float>> bits;
+    int64_t i = 0;
+    for (; i + kWidth <= count; i += kWidth) {
+      const Floats x = load_lanes(source + i);
+      if (any_lane(!is_number(x))) break;
+      hn::StoreU(hn::BitCast(bits, hn::DemoteTo(halves, x.raw)), bits, target + i);
+    }
+    for (; i < count; ++i) target[i] = narrow(source[i]);
   }
 
   // Loads every second element. The last is left to a plain load, since no memory need follow it.
@@ -152,7 +170,13 @@ struct Storage {
       if (columns == kShortRow) return store_each(to, source, rows, stride, Known<kShortRow>());
       if (stride == -1) return store_each(to, source, rows, Known<-1>(), columns);
     } else if (stride == 1) {
-      return store_each(to, source, rows, Known<1>(), columns);
+      if constexpr (kDType == DType::kFloat16) {
+        for (int64_t row = 0; row < count; ++row)
+          narrow_float16_row(to + offsets[row], source + row * columns, columns);
+        return;
+      } else {
+        return store_each(to, source, rows, Known<1>(), columns);
+      }
     }
     store_each(to, source, rows, stride, columns);
   }

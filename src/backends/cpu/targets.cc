@@ -83,6 +83,7 @@ constexpr Kernels kKernels = {
     {cut_crops, add_crop_gradients},
     {resample_line, interpolate_line},
     find_extreme,
+    count_larger,
     round_to_grid,
     copy_any_matrix,
     draw,

@@ -8,6 +8,8 @@
 #include "ops/complex/transform.h"
 #include "ops/crops.h"
 #include "ops/lu.h"
+#include "ops/ordering.h"
+#include "ops/qr.h"
 #include "ops/quantisation.h"
 #include "ops/reductions.h"
 #include "ops/resizing.h"
@@ -193,6 +195,29 @@ TEST(Shortcuts, PositionsOfExtremes) {
                      c.dense_output(DType::kInt64, {shape[0], 1}));
     ops::arg_extreme(c.backend(), Function::kMinimum, rows, 1,
                      c.dense_output(DType::kInt32, {shape[0], 1}));
+  });
+}
+
+TEST(Shortcuts, TargetsAmongTheLargest) {
+  expect_shortcut_bits([](Case& c) {
+    const Dims shape = {c.between(1, 9), c.between(kShortestSearchedRow, 70)};
+    Bits targets(shape[0]);
+    for (uint64_t& target : targets) target = c.between(-1, shape[1]);
+    const View predictions = hard_tensor(c, DType::kFloat32, shape);
+    const View places = c.dense(DType::kInt64, {shape[0]}, targets);
+    const int64_t k = c.between(0, shape[1]);
+    ops::in_top_k(c.backend(), predictions, places, k, c.dense_output(DType::kBool, {shape[0]}));
+  });
+}
+
+TEST(Shortcuts, Reflections) {
+  expect_shortcut_bits([](Case& c) {
+    const DType type = wide_float(c);
+    const Dims shape = {c.between(1, 2), c.between(64, 80), c.one_in(10) ? 40 : c.between(1, 4)};
+    const View matrices = hard_tensor(c, type, shape);
+    const ops::QrShapes shapes = ops::qr_shapes(shape, false);
+    const View q = c.dense_output(type, shapes.q);
+    ops::qr(c.backend(), matrices, q, c.dense_output(type, shapes.r));
   });
 }
 
