@@ -26,6 +26,13 @@ struct Gemm : Packing<T> {
   static constexpr int64_t kStrips = 8;
   using LeftPanels = typename Base::template Panels<kRows, kStrips>;
 
+  // With few panels, memory is the limit. Prefetching the next strip in a burst would then stall as
+  // loading it does, so a microkernel prefetches one of its cache lines after every two terms.
+  static constexpr int64_t kFewPanels = 2;
+  static constexpr int64_t kTermsOfPrefetch = 2;
+  static constexpr int64_t kLine = 64 / sizeof(T);
+  using Upcoming = std::array<const T*, kFewPanels * kDotBlock / kTermsOfPrefetch>;
+
   struct Tile {
     const T* strip;
     const T* panel;
@@ -42,9 +49,12 @@ struct Gemm : Packing<T> {
   };
 
   // Sums one block for a tile of kTileRows rows by kTileVectors vectors. With `kListed`, it takes
-  // only the terms in `listed`, of which there are `tile.depth`.
-  template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm, bool kListed = false>
-  [[gnu::noinline]] static void microkernel(const Tile& tile, const uint8_t* listed = nullptr) {
+  // only the terms in `listed`, of which there are `tile.depth`. With `kPrefetches`, it prefetches
+  // the addresses in `upcoming` as it goes.
+  template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm, bool kListed = false,
+            bool kPrefetches = false>
+  [[gnu::noinline]] static void microkernel(const Tile& tile, const uint8_t* listed = nullptr,
+                                            const T* const* upcoming = nullptr) {
     const Tag tag;
     // Plain arrays in fully unrolled loops are what compilers keep in registers.
     Vector sums[kTileRows][kTileVectors];
@@ -58,8 +68,7 @@ struct Gemm : Packing<T> {
     constexpr int64_t kTermStride = kByTerm ? LeftPanels::kTermStride : 1;
     const T* strip = tile.strip;
     const T* panel = tile.panel;
-#pragma GCC unroll 4
-    for (int64_t k = tile.depth; k > 0; --k, panel += kColumns) {
+    const auto add_term = [&](int64_t k) HWY_ATTR __attribute__((always_inline)) {
       if constexpr (kListed) {
         const int64_t term = *listed++;
         strip = tile.strip + term * kTermStride;
@@ -84,6 +93,22 @@ struct Gemm : Packing<T> {
         }
       }
       strip += kTermStride;
+      panel += kColumns;
+    };
+    int64_t k = tile.depth;
+    if constexpr (kPrefetches) {
+#pragma GCC unroll 2
+      for (; k >= kTermsOfPrefetch; k -= kTermsOfPrefetch) {
+        __builtin_prefetch(*upcoming++, 0, 2);
+        static_assert(kTermsOfPrefetch == 2);
+        add_term(k);
+        add_term(k - 1);
+      }
+#pragma GCC unroll 1
+      for (; k > 0; --k) add_term(k);
+    } else {
+#pragma GCC unroll 4
+      for (; k > 0; --k) add_term(k);
     }
     T* out = tile.out;
     const int64_t stride = tile.out_stride;
@@ -131,6 +156,18 @@ struct Gemm : Packing<T> {
     }
   }
 
+  // For a whole strip that is packed by row, and needs no flush.
+  template <int kTileVectors>
+  SAMEBITS_INLINE static void cover_prefetching(const Tile& tile, const T* const* upcoming) {
+    if constexpr (kTileVectors > 1) {
+      if (tile.columns <= (kTileVectors - 1) * kLanes) {
+        cover_prefetching<kTileVectors - 1>(tile, upcoming);
+        return;
+      }
+    }
+    microkernel<kRows, kTileVectors, false, false, false, true>(tile, nullptr, upcoming);
+  }
+
   // Finds the smallest exponent of each term in a panel, so that only the terms with tiny factors
   // are flushed. Those tend to be few, such as the gradients of samples that a model has already
   // learnt.
@@ -147,9 +184,20 @@ struct Gemm : Packing<T> {
   static void prefetch(const T* line, const Runs& terms) {
     if (terms.stride() != 1 || terms.size() > 8) return;
     for (const Run& run : terms) {
-      for (int64_t k = 0; k < run.count; k += 64 / sizeof(T))
+      for (int64_t k = 0; k < run.count; k += kLine)
         __builtin_prefetch(line + run.offset + k, 0, 2);
     }
+  }
+
+  // Fills the list with the cache lines of some rows, as far as they fit, and then with the last.
+  static void list_upcoming(Upcoming& upcoming, const T* matrix, const int64_t* lines,
+                            int64_t count, const Run& terms) {
+    auto next = upcoming.begin();
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t k = 0; k < terms.count && next != upcoming.end(); k += kLine)
+        *next++ = matrix + lines[i] + terms.offset + k;
+    }
+    std::fill(next, upcoming.end(), next[-1]);
   }
 
   template <bool kByTerm>
@@ -162,6 +210,7 @@ struct Gemm : Packing<T> {
     std::array<int, kPanels> right_exponents{};
     std::array<int, kStrips> left_exponents{};
     std::array<int64_t, kBand + kRows> lines;
+    Upcoming upcoming;
     NonzeroTerms<T> live;
     std::array<std::array<int16_t, kDotBlock>, kPanels> term_exponents;
 
@@ -175,6 +224,8 @@ struct Gemm : Packing<T> {
         skips =
             NonzeroTerms<T>::are_finite(panels + p * RightPanels::kSize, block.count * kColumns);
       const Runs terms(product.left_depth, block);
+      const bool is_narrow =
+          !kByTerm && panel_count <= kFewPanels && terms.size() == 1 && terms.stride() == 1;
       for (int64_t first = 0; first < product.rows.count; first += kBand) {
         // The rows of one more strip are listed, so that they can be prefetched.
         const Runs band(product.left_rows,
@@ -199,11 +250,12 @@ struct Gemm : Packing<T> {
           }
           const bool has_zeros = is_searched && live.count() < block.count;
           T* row = out + (first + i) * product.out_stride;
+          const int64_t next_height = kByTerm ? 0 : std::min<int64_t>(kRows, listed - i - kRows);
+          const bool lists = is_narrow && next_height > 0;
+          if (lists) list_upcoming(upcoming, left, &lines[i + kRows], next_height, *terms.begin());
           for (int64_t p = 0; p < panel_count; ++p) {
-            for (int64_t next = i + kRows + p; !kByTerm && next < std::min(i + 2 * kRows, listed);
-                 next += panel_count) {
-              prefetch(left + lines[next], terms);
-            }
+            for (int64_t next = p; !lists && next < next_height; next += panel_count)
+              prefetch(left + lines[i + kRows + next], terms);
             Tile tile{strip,
                       panels + p * RightPanels::kSize,
                       block.count,
@@ -219,6 +271,8 @@ struct Gemm : Packing<T> {
             if (has_zeros && !flushes && tile.columns == kColumns) {
               tile.depth = live.count();
               microkernel<kRows, kVectors, false, kByTerm, true>(tile, live.terms());
+            } else if (lists && !flushes) {
+              cover_prefetching<kVectors>(tile, &upcoming[p * block.count / kTermsOfPrefetch]);
             } else {
               cover<kVectors, kByTerm>(tile, height, flushes);
             }

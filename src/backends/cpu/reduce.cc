@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/byte_product.h"
@@ -124,9 +125,12 @@ class ReducePlan {
         const Range chunk =
             Range{output * terms_, terms_}.part(task % chunk_count * kSumChunk, kSumChunk);
         fill_with_identity(lanes, kSumLanes);
-        for (int64_t done = 0; done < chunk.count; done += kTile) {
-          const Range tile = chunk.part(done, kTile);
-          along_.accumulate(lanes, evaluator.run(tile.first, tile.count), tile.count);
+        for (int64_t done = 0, count = 0; done < chunk.count; done += count) {
+          // The first few booleans often settle the result, so they are a tile of their own.
+          const Range tile = chunk.part(done, may_settle_ && done == 0 ? kStep : kTile);
+          count = tile.count;
+          along_.accumulate(lanes, evaluator.run(tile.first, count), count);
+          if (may_settle_ && std::memcmp(lanes, &identity_, bytes_) != 0) break;
         }
         along_.reduce_rows(out + (task % chunk_count * outputs_ + output) * bytes_, lanes, 1,
                            kSumLanes, identity_);
@@ -264,6 +268,11 @@ class ReducePlan {
   // Only float sums and products depend on the order of their terms.
   const bool is_ordered_ = is_float(type_) && (reduce_.function == Function::kAdd ||
                                                reduce_.function == Function::kMultiply);
+  // Whether one term can decide the result, as in "any" and "all", so that the rest need not be
+  // read.
+  const bool may_settle_ =
+      type_ == DType::kBool && reduce_.input.stores().empty() &&
+      (reduce_.function == Function::kMaximum || reduce_.function == Function::kMinimum);
   const ReduceKernels along_ = kernels_.reduce(reduce_.function, type_);
   const TileKernel join_ = kernels_.call(reduce_.function, type_, true);
   const TileKernel last_join_ = kernels_.call(reduce_.function, type_, false);

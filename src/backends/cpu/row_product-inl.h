@@ -102,17 +102,12 @@ struct RowProduct : Packing<float> {
       exponent = std::min(exponent, pack_row(row + b * kDotBlock, product, block));
       terms.emplace_back(product.right_depth, block);
     }
-    // The processor's prefetcher cannot follow so many short streams. If the columns lie one after
-    // another, the next ones are fetched in their order, as fast as these are used.
-    const bool is_dense = product.right_columns.stride() == product.depth.count;
-    const int64_t advance = is_dense ? 2 * kLanes * 16 : 0;
     SmallestMagnitude least = SmallestMagnitude::none();
     for (int64_t j = 0; j < product.columns.count; j += 2 * kLanes) {
       const Range columns = product.columns.part(j, 2 * kLanes);
       std::array<int64_t, 2 * kLanes> lines;
       Runs(product.right_columns, columns).list_offsets(lines.data());
       std::fill(lines.begin() + columns.count, lines.end(), lines[0]);
-      const Stored* ahead = matrix + lines[0] + advance / 16 * product.depth.count;
       for (int64_t b = 0; b < blocks; ++b) {
         FloatVector low = hn::Zero(kFloats);
         FloatVector high = low;
@@ -121,9 +116,6 @@ struct RowProduct : Packing<float> {
           const Stored* from = matrix + run.offset;
           int64_t k = 0;
           for (; !kFlushes && k + 16 <= run.count; k += 16) {
-            for (size_t i = 0; i < 2 * kLanes * 16; i += 64 / sizeof(Stored))
-              __builtin_prefetch(ahead + i, 0, 2);
-            ahead += advance;
             low = add_terms<16>(low, factors + k, from + k, &lines[0], least);
             high = add_terms<16>(high, factors + k, from + k, &lines[kLanes], least);
           }

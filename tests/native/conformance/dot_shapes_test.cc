@@ -129,6 +129,10 @@ TEST(DotShapes, FewColumns) {
                   {2, 67, 37, 7, false, true}});
 }
 
+TEST(DotShapes, ManyRowsAndOneOrTwoPanelsOfColumns) {
+  check_products({{1, 31, 67, 5}, {1, 70, 301, 16}, {1, 29, 513, 30}, {1, 40, 256, 60}});
+}
+
 TEST(DotShapes, TransposedAcrossSeveralTiles) { check_products({{1, 150, 35, 140, true, true}}); }
 
 TEST(DotShapes, DeepWithFewOutputs) {

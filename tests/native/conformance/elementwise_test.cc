@@ -181,5 +181,18 @@ TEST(Elementwise, AFailedCheckNamesItsPositionAndValue) {
   });
 }
 
+// The CPU takes such a matrix in strips of columns.
+TEST(Elementwise, ALargeTransposedMatrix) {
+  expect_reference_bits(1, [](Case& c) {
+    const Dims shape = {2, 35, config().small ? 260 : 2100};
+    const View turned =
+        c.dense(DType::kInt32, {2, shape[2], 35}, c.anything(DType::kInt32, element_count(shape)));
+    Expression e(shape);
+    e.store(c.dense_output(DType::kInt32, shape),
+            e.load(turned.transposed()) + e.index(DType::kInt32, {1, 2, 70}));
+    c.backend().elementwise(e);
+  });
+}
+
 }  // namespace
 }  // namespace samebits::conformance

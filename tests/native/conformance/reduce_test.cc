@@ -106,6 +106,20 @@ TEST(Reduce, ChunksOfChunks) {
   });
 }
 
+TEST(Reduce, AnyAndAllOfLongRowsThatOneTermDecides) {
+  expect_reference_bits(config().cases / 8 + 1, [](Case& c) {
+    const bool is_any = c.one_in(2);
+    const Dims shape = {6, c.pick(Dims{600, 4200})};
+    Bits flags(element_count(shape), is_any ? 0 : 1);
+    const Dims places = {0, 31, 32, 544, shape[1] - 1};
+    for (int row = 0; row < places.size(); ++row) flags[row * shape[1] + places[row]] ^= 1U;
+    c.backend().reduce({is_any ? Function::kMaximum : Function::kMinimum,
+                        {1},
+                        Expression::reading(c.dense(DType::kBool, shape, flags)),
+                        Expression::writing(c.dense_output(DType::kBool, {shape[0], 1}))});
+  });
+}
+
 TEST(Reduce, ProductsOfMatricesOfBytes) {
   expect_reference_bits(config().cases, [](Case& c) {
     const bool is_wide = !config().small && c.one_in(4);
