@@ -48,7 +48,7 @@ def _described(value: Any, tensors: list[Any]) -> Hashable:
     if kind is dict:
         return kind, *(_described(item, tensors) for item in value.items())
     if kind in _PLAIN_VALUES:
-        return kind, value
+        return kind.__name__, value
     raise _Unusual
 
 
