@@ -40,7 +40,7 @@ std::optional<ByteProduct> ByteProduct::of(const Reduce& reduce) {
   const View* left = bytes_loaded_by(e, term.operands[0]);
   const View* right = bytes_loaded_by(e, term.operands[1]);
   if (left == nullptr || right == nullptr) return {};
-  const ByteProduct product(reduce, *left, *right);
+  ByteProduct product(reduce, *left, *right);
   const Axes depth(*right, product.depth_);
   const Axes columns(*right, product.columns_);
   const bool is_matrix = depth.shape.size() == 1 && columns.shape.size() == 1;
