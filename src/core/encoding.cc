@@ -51,7 +51,7 @@ Expression Decoder::expression(const std::function<FaultMessage()>& fault_messag
   Expression e(dims());
   for (int left = count(); left > 0; --left) {
     Node node{up_to(NodeKind::kCheck),
-              up_to(kStoredTypes.back().dtype),
+              up_to(kDTypes.back().dtype),
               up_to(kFunctions.back().function),
               up_to(uint8_t{3}),
               {},

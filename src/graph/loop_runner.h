@@ -33,7 +33,7 @@ class LoopRunner {
   const Loop loop_;
   RegionRunner body_;
   Backend& host_;
-  PlanCache<LoopPlan> plans_;
+  PlanCache<LoopPlan, Drop::kAtRandom> plans_;
 };
 
 }  // namespace samebits::graph

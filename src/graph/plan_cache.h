@@ -1,6 +1,8 @@
 // The plans of one region or loop, kept by the signature of its inputs.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,8 +13,17 @@
 
 namespace samebits::graph {
 
+// Which plan a full cache drops to make room.
+enum class Drop : uint8_t {
+  // What the cache holds then depends on the latest calls alone.
+  kLeastRecentlyUsed,
+  // For plans that are slow to make. In a cycle through a few more shapes than there is room for,
+  // the other rule would drop each plan just before its turn.
+  kAtRandom,
+};
+
 // Any thread may call.
-template <class Plan>
+template <class Plan, Drop kDrop>
 class PlanCache {  // NOLINT(bugprone-random-generator-seed): its choices should repeat.
  public:
   // A null plan says that nothing can be fused for such inputs, which is remembered too.
@@ -23,21 +34,36 @@ class PlanCache {  // NOLINT(bugprone-random-generator-seed): its choices should
   // `most_to_keep` says how many plans of its size there is room for.
   Shared find_or_make(const std::string& signature, const std::function<Shared()>& make) {
     const std::lock_guard lock(mutex_);
-    if (const auto found = plans_.find(signature); found != plans_.end()) return found->second;
+    ++calls_;
+    if (const auto found = plans_.find(signature); found != plans_.end()) {
+      found->second.last_call = calls_;
+      return found->second.plan;
+    }
     Shared plan = make();
     if (plan != nullptr) most_ = plan->most_to_keep();
-    // Dropping the least recently used plan would drop each one just before its turn, in a program
-    // that cycles through a few more shapes than there is room for. So any one is dropped.
-    while (plans_.size() >= most_)
-      plans_.erase(std::next(plans_.begin(), static_cast<ptrdiff_t>(chance_() % plans_.size())));
-    plans_.emplace(signature, plan);
+    while (plans_.size() >= most_) plans_.erase(next_to_drop());
+    plans_.emplace(signature, Kept{plan, calls_});
     return plan;
   }
 
  private:
+  struct Kept {
+    Shared plan;
+    uint64_t last_call;
+  };
+  using Plans = std::map<std::string, Kept>;
+
+  Plans::iterator next_to_drop() {
+    if (kDrop == Drop::kAtRandom)
+      return std::next(plans_.begin(), static_cast<ptrdiff_t>(chance_() % plans_.size()));
+    return std::ranges::min_element(plans_, {},
+                                    [](const auto& entry) { return entry.second.last_call; });
+  }
+
   std::mutex mutex_;
-  std::map<std::string, Shared> plans_;
+  Plans plans_;
   size_t most_ = 64;
+  uint64_t calls_ = 0;
   std::minstd_rand chance_;
 };
 

@@ -37,8 +37,8 @@ class RegionRunner {
  private:
   const Region region_;
   Backend& host_;
-  PlanCache<RegionPlan> plans_;
-  PlanCache<ReadyPlan> ready_plans_;
+  PlanCache<RegionPlan, Drop::kAtRandom> plans_;
+  PlanCache<ReadyPlan, Drop::kLeastRecentlyUsed> ready_plans_;
 };
 
 }  // namespace samebits::graph

@@ -133,7 +133,8 @@ double bounded_standard_normal(Draws& draws, double low, double high) {
   }
 }
 
-double draw_gamma(const State& state, uint64_t number, std::span<const double> parameters) {
+double portable_gamma_draw(const State& state, uint64_t number,
+                           std::span<const double> parameters) {
   const double alpha = parameters[0];
   if (!(alpha >= 0 && alpha < kInfinity)) return alpha == kInfinity ? alpha : kNan;
   Draws draws(state, number * kCountersPerDraw);
@@ -153,7 +154,8 @@ double draw_gamma(const State& state, uint64_t number, std::span<const double> p
   }
 }
 
-double draw_poisson(const State& state, uint64_t number, std::span<const double> parameters) {
+double portable_poisson_draw(const State& state, uint64_t number,
+                             std::span<const double> parameters) {
   const double rate = parameters[0];
   if (!(rate < kInfinity)) return rate;
   Draws draws(state, number * kCountersPerDraw);
@@ -175,7 +177,8 @@ double draw_poisson(const State& state, uint64_t number, std::span<const double>
   }
 }
 
-double draw_binomial(const State& state, uint64_t number, std::span<const double> parameters) {
+double portable_binomial_draw(const State& state, uint64_t number,
+                              std::span<const double> parameters) {
   const double count = parameters[0];
   const double p = parameters[1];
   if (count <= 0 || p <= 0) return 0;
@@ -184,8 +187,8 @@ double draw_binomial(const State& state, uint64_t number, std::span<const double
   return p > 0.5 ? count - successes(state, number, count, 1 - p) : kNan;
 }
 
-double draw_bounded_normal(const State& state, uint64_t number,
-                           std::span<const double> parameters) {
+double portable_bounded_normal_draw(const State& state, uint64_t number,
+                                    std::span<const double> parameters) {
   const double mean = parameters[0];
   const double deviation = parameters[1];
   const double low = (parameters[2] - mean) / deviation;
@@ -201,7 +204,7 @@ double draw_bounded_normal(const State& state, uint64_t number,
 }
 
 // The two normals of group `number`, from the first draws that are not truncated.
-std::array<double, 2> draw_normal_pair(const State& state, uint64_t number, bool truncates) {
+std::array<double, 2> portable_normal_pair(const State& state, uint64_t number, bool truncates) {
   Draws draws(state, truncates ? number * numerics::kCountersPerTruncatedGroup / 2 : number);
   std::array<double, 2> pair{};
   for (size_t found = 0; found < pair.size();) {
@@ -299,26 +302,26 @@ void float64_normal(Backend& backend, const Philox& philox, bool truncates, cons
   std::vector<double> values(2 * groups);
   backend.by_rows(groups, kDrawWidth, [&](Backend& /*part*/, int64_t first, int64_t count) {
     for (int64_t group = first; group < first + count; ++group)
-      std::ranges::copy(quickly<draw_normal_pair>(state, group, truncates), &values[2 * group]);
+      std::ranges::copy(quickly<portable_normal_pair>(state, group, truncates), &values[2 * group]);
   });
   deliver(backend, values, output);
 }
 
 double gamma_draw(const State& state, uint64_t number, std::span<const double> parameters) {
-  return quickly<draw_gamma>(state, number, parameters);
+  return quickly<portable_gamma_draw>(state, number, parameters);
 }
 
 double poisson_draw(const State& state, uint64_t number, std::span<const double> parameters) {
-  return quickly<draw_poisson>(state, number, parameters);
+  return quickly<portable_poisson_draw>(state, number, parameters);
 }
 
 double binomial_draw(const State& state, uint64_t number, std::span<const double> parameters) {
-  return quickly<draw_binomial>(state, number, parameters);
+  return quickly<portable_binomial_draw>(state, number, parameters);
 }
 
 double bounded_normal_draw(const State& state, uint64_t number,
                            std::span<const double> parameters) {
-  return quickly<draw_bounded_normal>(state, number, parameters);
+  return quickly<portable_bounded_normal_draw>(state, number, parameters);
 }
 
 void sample(Backend& backend, const Philox& philox, Sampler sampler,

@@ -6,8 +6,8 @@
 namespace samebits::replay {
 namespace {
 
-// Raise this number with any change to this file, to core/encoding.h, to the layouts in call.cc, or
-// to what a primitive means.
+// Raise this number with any change to this file, to core/encoding.h or .cc, to the layouts in
+// call.cc, or to what a primitive means.
 constexpr int kEncodingRevision = 1;
 
 }  // namespace

@@ -143,8 +143,8 @@ def device_memory_after_each_round():
         for size in (1, 2):  # After these, one trace serves every shape.
             model.train_on_batch(np.ones((size, size, 3)), np.ones((size, 4)))
         for first in range(0, 900, 300):
-            # Only 64 plans have their constants on the device, so each round should end with the
-            # same memory in use.
+            # Only the latest 64 plans have their constants on the device, and every round ends on
+            # the same 70 shapes.
             for index in [*range(first, first + 300), *range(70)]:
                 rows, length = divmod(index * 7 % 900, 30)
                 model.train_on_batch(np.ones((2 + rows, 2 + length, 3)), np.ones((2 + rows, 4)))
