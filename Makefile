@@ -1,4 +1,4 @@
-# Every target does its own set-up, and leaves samebits installed in .venv/.
+# Every target does its own set-up, and leaves both of samebits's distributions installed in .venv/.
 
 # The search waits until it is run, by when the system's packages have been installed.
 PYTHON ?= tools/python.sh
@@ -11,7 +11,8 @@ BIN := .venv/bin
 BUILD := build/main
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 PACKAGES := tools/system_packages.sh
-SOURCES := $(shell find src python cmake -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml
+SOURCES := $(shell find src python cmake -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml \
+	onnxruntime-ep/pyproject.toml
 NATIVE := $(shell find src tests bench -name '*.cc' -o -name '*.h')
 MAC := $(filter Darwin,$(shell uname))
 GPU := $(or $(SAMEBITS_GPU),$(if $(MAC),metal,opencl:pocl))
@@ -26,7 +27,7 @@ OCLGRIND := SAMEBITS_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so \
 	--local-mem-size 32768 --log build/oclgrind.log
 
 .PHONY: demo test test-slow test-large test-targets test-threads test-exhaustive test-keras \
-	test-installs test-macos bench lint lint-workflows docs clean install test-programs
+	test-installs test-macos test-onnx bench lint lint-workflows docs clean install test-programs
 .NOTPARALLEL:
 
 demo: install
@@ -56,6 +57,8 @@ endif
 	@echo "Building samebits; the first build takes a few minutes."
 	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) -Ccmake.define.SAMEBITS_WERROR=$(WERROR) \
 		-Ccmake.define.SAMEBITS_TENSORFLOW=installed .
+	@# The same build folder, so that the engine is compiled once.
+	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=$(abspath $(BUILD)) ./onnxruntime-ep
 	@touch $@
 
 # They share the plug-in's build folder, so that the library is compiled once.
@@ -135,10 +138,23 @@ build/bench/packages/%: bench/requirements-%.txt .venv/requirements
 	rm -rf $@
 	$(PIP) --no-deps --target $@ -r $<
 
+# PyTorch and Transformers, which only export the models of bench/onnx_workloads.py.
+build/onnx-models/exported: tools/export_onnx_models.py tools/requirements-export.txt | .venv/requirements
+	test -x build/export/bin/pip || $(BIN)/python -m venv build/export
+	build/export/bin/pip install --quiet -r tools/requirements-export.txt
+	build/export/bin/python $< $(@D)
+	@touch $@
+
+# Published ONNX models, and all of ONNX's node tests on the GPU.
+test-onnx: install build/onnx-models/exported
+	@$(PACKAGES) demo test
+	$(BIN)/pytest -n 2 --dist worksteal -m onnx
+
 # BENCH takes bench/run.py's arguments, as in BENCH='steps models --chart'.
 # PoCL's default, so that neither side is held back.
 bench: POCL_WORK_GROUP_SPECIALIZATION = 1
-bench: test-programs build/bench/packages/jax build/bench/packages/hub
+bench: test-programs build/bench/packages/jax build/bench/packages/hub \
+	$(if $(BENCH),$(if $(filter onnx,$(BENCH)),build/onnx-models/exported),build/onnx-models/exported)
 	@$(PACKAGES) bench
 	$(PIP) scipy-openblas32
 	$(BIN)/python bench/run.py --program $(BUILD)/samebits-conformance \

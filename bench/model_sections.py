@@ -103,4 +103,4 @@ def lengths(plan: Plan) -> Lines:
             later = alternate(plan.few_pairs + 1, cycle, one)
             detail = later.describe("one length", "us", 1e6)
             yield Figure.of(name, later.ratios(), Target("at most", 1.3), detail)
-            yield Figure.of(f"{name}, at first sight", first.ratios())
+            yield Figure.of(f"{name}, at first sight", first.ratios(), Target("at most", 1.3))

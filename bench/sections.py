@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import kernels
 import model_sections
+import onnx_section
 import workers
 from comparing import Lines, Plan, ask_new_worker, beside_stock
 from figures import Figure, Pairs, Target, alternate, geometric_mean, lowest
@@ -238,6 +239,7 @@ SECTIONS: dict[str, Callable[[Plan], Lines]] = {
         model_sections.errors,
         model_sections.decoding,
         model_sections.lengths,
+        onnx_section.onnx,
         gemm,
         functions,
         linear_systems,

@@ -12,11 +12,8 @@ find_path(SAMEBITS_HIGHWAY_DIR hwy/foreach_target.h
 if(SAMEBITS_HIGHWAY_DIR)
   set(highway_source ${SAMEBITS_HIGHWAY_DIR})
 else()
-  include(FetchContent)
-  FetchContent_Declare(highway GIT_REPOSITORY https://github.com/google/highway.git
-                       GIT_TAG 1.3.0 GIT_SHALLOW ON SOURCE_SUBDIR headers-only)
-  FetchContent_MakeAvailable(highway)
-  set(highway_source ${highway_SOURCE_DIR})
+  conda_headers(highway_source libhwy-1.3.0-h4c17acf_1
+                2bdd1cdd677b119abc5e83069bec2e28fe6bfb21ebaea3cd07acee67f38ea274)
 endif()
 
 # A folder with nothing else in it, since a cross build must not see the rest of /usr/include.

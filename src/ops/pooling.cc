@@ -31,7 +31,8 @@ class Windows {
       const WindowAxis& along = geometry[axis];
       if (!is_pooled(along)) continue;
       if (along.before > 0 || along.after() > 0) {
-        padded_.push_back({axis, shape_.size(), along.stride, 1, along.before, along.input});
+        padded_.push_back(
+            {axis, shape_.size(), along.stride, along.dilation, along.before, along.input});
       }
       taps_.push_back(shape_.size());
       shape_.push_back(along.taps);
@@ -90,13 +91,17 @@ Value window_size(Expression& e, const WindowGeometry& geometry, DType type) {
                  : e.parameter(type, whole);
 }
 
+Value is_peak(Expression& e, const Windows& windows, const View& input, const View& peaks) {
+  const Value x = e.load(windows.of_input(input));
+  return equal(x, e.load(windows.of_output(peaks))) | !equal(x, x);
+}
+
 // Writes for each window the number of the first tap that holds its maximum or a NaN.
 void find_peak_taps(Backend& backend, const Windows& windows, const View& input, const View& peaks,
                     const View& taps) {
   Expression e(windows.shape());
-  const Value x = e.load(windows.of_input(input));
-  const Value is_peak = equal(x, e.load(windows.of_output(peaks))) | !equal(x, x);
-  e.yield(select(is_peak, windows.tap(e), e.constant(DType::kInt32, INT32_MAX)));
+  const Value is_found = is_peak(e, windows, input, peaks);
+  e.yield(select(is_found, windows.tap(e), e.constant(DType::kInt32, INT32_MAX)));
   windows.reduce(backend, Function::kMinimum, e, Expression::writing(windows.of_output(taps)));
 }
 
@@ -208,6 +213,26 @@ void average_pool(Backend& backend, const WindowGeometry& geometry, const View& 
   Expression e(averages.shape);
   e.store(averages, e.result(output.dtype) / window_size(e, geometry, compute_type(output.dtype)));
   windows.reduce(backend, Function::kAdd, Expression::reading(windows.of_input(input)), e);
+}
+
+void sum_windows(Backend& backend, const WindowGeometry& geometry, const View& input,
+                 const View& output) {
+  if (output.count() == 0) return;
+  const Windows windows(geometry);
+  windows.reduce(backend, Function::kAdd, Expression::reading(windows.of_input(input)),
+                 Expression::writing(windows.of_output(output)));
+}
+
+void locate_peaks(Backend& backend, const WindowGeometry& geometry, const View& input,
+                  const View& peaks, const Dims& strides, const View& output) {
+  if (output.count() == 0) return;
+  const Windows windows(geometry);
+  const View places = windows.of_input({DType::kInt64, nullptr, input.shape, strides});
+  Expression e(windows.shape());
+  e.yield(select(is_peak(e, windows, input, peaks),
+                 e.index(DType::kInt64, places.strides, places.offset),
+                 e.constant(DType::kInt64, INT64_MAX)));
+  windows.reduce(backend, Function::kMinimum, e, Expression::writing(windows.of_output(output)));
 }
 
 void max_pool_gradient(Backend& backend, const WindowGeometry& geometry, const View& input,

@@ -18,6 +18,14 @@ void max_pool(Backend& backend, const WindowGeometry& geometry, const View& inpu
 void average_pool(Backend& backend, const WindowGeometry& geometry, const View& input,
                   const View& output);
 
+// These two, like max_pool, also take dilated windows. The first sums each window into an output of
+// the compute type. The second writes where each window's first maximum or NaN is, as an int64
+// offset under `strides`. `peaks` is max_pool's output.
+void sum_windows(Backend& backend, const WindowGeometry& geometry, const View& input,
+                 const View& output);
+void locate_peaks(Backend& backend, const WindowGeometry& geometry, const View& input,
+                  const View& peaks, const Dims& strides, const View& output);
+
 // A window's gradient goes to its first maximum, or its first NaN. `peaks` is max_pool's output.
 void max_pool_gradient(Backend& backend, const WindowGeometry& geometry, const View& input,
                        const View& peaks, const View& gradient, const View& output);

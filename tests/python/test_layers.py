@@ -16,6 +16,7 @@ LAYERS = [
     "graph",
     "replay",
     "runtime",
+    "inference",
     "frontends",
 ]
 FILES = [path for path in SOURCE.rglob("*") if path.suffix in (".cc", ".h")]
@@ -61,6 +62,19 @@ def test_only_its_front_end_knows_tensorflow():
         if re.search(r"\b(tf|tensorflow|tf_plugin)::", path.read_text())
     }
     assert naming == {("frontends", "tensorflow")}
+
+
+def test_only_its_front_end_knows_onnx_runtime():
+    naming = {
+        path.relative_to(SOURCE).parts[:2]
+        for path in FILES
+        if re.search(r"\b(Ort|onnx)::|#include <onnx", path.read_text())
+    }
+    assert naming == {("frontends", "onnxruntime")}
+
+
+def test_no_front_end_knows_another():
+    assert [(f, h) for f, h in includes() if h[0] == "frontends" and f[:2] != h[:2]] == []
 
 
 def test_the_adapters_need_none_of_tensorflows_headers():

@@ -26,6 +26,13 @@ struct ByteKernels {
     return hn::PromoteTo(kShorts, load_some(bytes, from, count));
   }
 
+  // Two neighbouring factors, in each pair of lanes.
+  SAMEBITS_INLINE static Shorts pair_at(const int16_t* factors) {
+    int32_t pair = 0;
+    std::memcpy(&pair, factors, sizeof pair);
+    return hn::BitCast(kShorts, hn::Set(kSigned, pair));
+  }
+
   // For a matrix whose columns are consecutive in memory. Two of its rows are interleaved, so that
   // each pair of lanes holds two terms of one column.
   static void along_columns(const ByteTask& task) {
@@ -54,9 +61,7 @@ struct ByteKernels {
           PairSums high = low;
 #pragma GCC unroll 4
           for (int i = 0; i < kPairs; ++i) {
-            int32_t pair = 0;
-            std::memcpy(&pair, task.left + row * task.left_stride + k + 2 * i, sizeof pair);
-            const Shorts factors = hn::BitCast(kShorts, hn::Set(kSigned, pair));
+            const Shorts factors = pair_at(task.left + row * task.left_stride + k + 2 * i);
             low.add(factors, lower[i]);
             high.add(factors, upper[i]);
           }
@@ -67,14 +72,84 @@ struct ByteKernels {
         }
       }
     }
-    // Interleaving works within each 128 bits, so the two vectors hold four columns by turns.
-    for (int64_t row = 0; row < task.rows; ++row) {
-      for (int64_t j = 0; j < columns; j += 4) {
-        const int64_t four = j % kLanes / 4;
-        const int32_t* own = sums + row * stride + j / kLanes * kLanes;
-        const hn::Full128<int32_t> tag;
-        store_some(hn::Load(tag, own + four % 2 * kWidth + four / 2 * 4), tag,
-                   task.out + row * task.out_stride + j, columns - j);
+    for (int64_t row = 0; row < task.rows; ++row)
+      store_in_order(sums + row * stride, task.out + row * task.out_stride, columns, false);
+  }
+
+  // Interleaving works within each 128 bits, so two vectors of sums hold four columns by turns.
+  SAMEBITS_INLINE static void store_in_order(const int32_t* sums, int32_t* out, int64_t columns,
+                                             bool adds) {
+    const hn::Full128<int32_t> tag;
+    for (int64_t j = 0; j < columns; j += 4) {
+      const int64_t four = j % kLanes / 4;
+      auto sum = hn::Load(tag, sums + j / kLanes * kLanes + four % 2 * kWidth + four / 2 * 4);
+      if (adds) sum = hn::Add(sum, load_some(tag, out + j, columns - j));
+      store_some(sum, tag, out + j, columns - j);
+    }
+  }
+
+  // One vector of columns, with the terms of each pair interleaved.
+  struct Panel {
+    static constexpr int64_t kMostPairs = 256;
+
+    int64_t first_column;
+    int64_t first_term;
+    int64_t pairs;
+    alignas(64) int16_t terms[kMostPairs][2][kLanes];
+  };
+
+  template <int kRows>
+  [[gnu::noinline]] static void multiply_panel(const ByteTask& task, const Panel& panel,
+                                               int64_t row) {
+    PairSums sums[2 * kRows];
+#pragma GCC unroll 12
+    for (int i = 0; i < 2 * kRows; ++i) sums[i] = PairSums::none();
+    const int16_t* left = task.left + row * task.left_stride + panel.first_term;
+    for (int64_t pair = 0; pair < panel.pairs; ++pair, left += 2) {
+      const Shorts lower = hn::Load(kShorts, panel.terms[pair][0]);
+      const Shorts upper = hn::Load(kShorts, panel.terms[pair][1]);
+#pragma GCC unroll 6
+      for (int i = 0; i < kRows; ++i) {
+        const Shorts factors = pair_at(left + i * task.left_stride);
+        sums[2 * i].add(factors, lower);
+        sums[2 * i + 1].add(factors, upper);
+      }
+    }
+    alignas(64) int32_t stored[2 * kRows][kWidth];
+#pragma GCC unroll 12
+    for (int i = 0; i < 2 * kRows; ++i) hn::Store(sums[i].by_pair(), kSigned, stored[i]);
+    for (int i = 0; i < kRows; ++i) {
+      store_in_order(stored[2 * i], task.out + (row + i) * task.out_stride + panel.first_column,
+                     std::min(kLanes, task.right_layout.columns - panel.first_column),
+                     panel.first_term > 0);
+    }
+  }
+
+  // As `along_columns`, for many rows. A panel is made once, and stays in the L1 cache while all
+  // the rows pass it.
+  static void by_panels(const ByteTask& task) {
+    constexpr int kRows = 4;
+    const auto [depth, columns, term_stride, unused] = task.right_layout;
+    Panel panel;
+    for (panel.first_term = 0; panel.first_term < depth;
+         panel.first_term += 2 * Panel::kMostPairs) {
+      panel.pairs = std::min(Panel::kMostPairs, divide_up(depth - panel.first_term, 2));
+      for (panel.first_column = 0; panel.first_column < columns; panel.first_column += kLanes) {
+        const auto term = [&](int64_t k) HWY_ATTR {
+          const Byte* from = static_cast<const Byte*>(task.right) + panel.first_column +
+                             std::min(panel.first_term + k, depth - 1) * term_stride;
+          __builtin_prefetch(from + 64, 0, 2);
+          return widened(from, columns - panel.first_column);
+        };
+        for (int64_t pair = 0; pair < panel.pairs; ++pair) {
+          const Shorts even = term(2 * pair);
+          const Shorts odd = term(2 * pair + 1);
+          hn::Store(hn::InterleaveLower(kShorts, even, odd), kShorts, panel.terms[pair][0]);
+          hn::Store(hn::InterleaveUpper(kShorts, even, odd), kShorts, panel.terms[pair][1]);
+        }
+        int64_t row = 0;
+        for (; row + kRows <= task.rows; row += kRows) multiply_panel<kRows>(task, panel, row);
+        for (; row < task.rows; ++row) multiply_panel<1>(task, panel, row);
       }
     }
   }
@@ -113,7 +188,9 @@ struct ByteKernels {
 
   static void multiply(const ByteTask& task) {
     if (task.right_layout.column_stride == 1) {
-      along_columns(task);
+      const bool is_small = task.rows <= kMostByteRows &&
+                            task.rows * round_up(task.right_layout.columns, kStep) <= kMostByteSums;
+      (is_small ? along_columns : by_panels)(task);
       return;
     }
     for (int64_t first = 0; first < task.right_layout.columns; first += 4) {

@@ -5,12 +5,16 @@
 namespace samebits::cpu {
 namespace {
 
-// The view that a node loads, if that holds 8-bit integers.
-const View* bytes_loaded_by(const Expression& e, int index) {
+// A task of many rows has at most this many, which then stay in the L2 cache.
+constexpr int64_t kTallestTask = 192;
+
+// The view that a node loads, if that holds 8-bit integers, or with `may_be_short` int16.
+const View* bytes_loaded_by(const Expression& e, int index, bool may_be_short) {
   const Node& node = e.nodes()[index];
   if (node.kind != NodeKind::kLoad) return nullptr;
   const View& view = e.views()[node.view()];
-  return view.dtype == DType::kInt8 || view.dtype == DType::kUint8 ? &view : nullptr;
+  const bool is_byte = view.dtype == DType::kInt8 || view.dtype == DType::kUint8;
+  return is_byte || (may_be_short && view.dtype == DType::kInt16) ? &view : nullptr;
 }
 
 // Takes from the end of `axes` those along which the view does not move.
@@ -37,8 +41,8 @@ std::optional<ByteProduct> ByteProduct::of(const Reduce& reduce) {
   if (reduce.function != Function::kAdd || term.kind != NodeKind::kCall ||
       term.function != Function::kMultiply || !e.stores().empty() || !reduce.windows.empty())
     return {};
-  const View* left = bytes_loaded_by(e, term.operands[0]);
-  const View* right = bytes_loaded_by(e, term.operands[1]);
+  const View* left = bytes_loaded_by(e, term.operands[0], true);
+  const View* right = bytes_loaded_by(e, term.operands[1], false);
   if (left == nullptr || right == nullptr) return {};
   ByteProduct product(reduce, *left, *right);
   const Axes depth(*right, product.depth_);
@@ -71,9 +75,10 @@ void ByteProduct::run(CpuBackend& backend, std::byte* out) const {
     widened.strides[axis] = widened.strides[axis] / depth.shape[0] * padded;
   backend.elementwise(Expression::reading(given).with_yield_to(widened));
 
-  const int64_t height = std::min(rows, kMostByteRows);
-  const int64_t down = divide_up(rows, height);
-  const int64_t least_across = divide_up(width, kMostByteSums / height / kStep * kStep);
+  const int64_t down = divide_up(rows, columns.stride() == 1 ? kTallestTask : kMostByteRows);
+  const int64_t height = divide_up(rows, down);
+  const int64_t least_across =
+      height > kMostByteRows ? 1 : divide_up(width, kMostByteSums / height / kStep * kStep);
   const int64_t across = round_up(least_across, divide_up(backend.thread_count(), matrices * down));
   const int64_t length = round_up(divide_up(width, across), kStep);
   const int64_t strips = divide_up(width, length);

@@ -1,6 +1,7 @@
-// The product of matrices of 8-bit integers, as a quantised model has. It reaches the back end as a
-// sum of products of two loads. Integers give the same sum in any order, so the CPU may use the
-// processor's instructions that multiply and add neighbouring pairs.
+// The product of matrices of 8-bit integers, as a quantised model has. The left one may have 16
+// bits, which a byte minus its zero point needs. It reaches the back end as a sum of products of
+// two loads. Integers give the same sum in any order, so the CPU may use the processor's
+// instructions that multiply and add neighbouring pairs.
 #pragma once
 
 #include <optional>

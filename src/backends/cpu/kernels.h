@@ -138,8 +138,9 @@ struct DotKernels {
 inline constexpr int64_t kMostByteRows = 16;
 inline constexpr int64_t kMostByteSums = 8192;
 
-// One task of byte_product.h. It has at most kMostByteRows rows, and at most kMostByteSums results
-// if its columns are rounded up to a multiple of kStep.
+// One task of byte_product.h. The right matrix is read in place if the task has at most
+// kMostByteRows rows, and at most kMostByteSums results when its columns are rounded up to a
+// multiple of kStep.
 struct ByteTask {
   const int16_t* left;  // Each row is padded with zeros to a multiple of kStep.
   int64_t left_stride;

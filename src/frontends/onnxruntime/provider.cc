@@ -1,0 +1,193 @@
+#include "frontends/onnxruntime/provider.h"
+
+#include <algorithm>
+
+#include "frontends/onnxruntime/claims.h"
+#include "frontends/onnxruntime/reading.h"
+#include "frontends/onnxruntime/translation.h"
+#include "platform/messages.h"
+
+namespace samebits::onnx {
+namespace {
+
+using inference::Side;
+
+// One group of nodes, which ONNX Runtime runs as one node.
+class CompiledGroup final : public OrtNodeComputeInfo {
+ public:
+  CompiledGroup(Provider& provider, Graph graph, const Target& target)
+      : OrtNodeComputeInfo{}, provider_(provider), outputs_(graph.outputs) {
+    runner_ = translate(std::move(graph), target);
+    ort_version_supported = ORT_API_VERSION;
+    CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
+      *state = nullptr;
+      return nullptr;
+    };
+    ReleaseState = [](OrtNodeComputeInfo*, void*) {};
+    Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
+      return guarded([&] { static_cast<CompiledGroup*>(self)->run(Ort::KernelContext(context)); });
+    };
+  }
+
+ private:
+  void run(const Ort::KernelContext& context) {
+    inference::Data inputs(context.GetInputCount());
+    for (size_t i = 0; i < inputs.size(); ++i)
+      inputs[i] = inference::Datum::of(tensor_of(context.GetInput(i)), Side::kHost);
+    const auto memory_of = [&](size_t index, const Dims& shape) {
+      Ort::UnownedValue value = context.GetOutput(index, shape.begin(), shape.size());
+      return value == nullptr ? nullptr : value.GetTensorMutableRawData();
+    };
+    const auto allocate = [&](int index, DType dtype, const Dims& shape) {
+      void* data = outputs_[index].type.is_packed() ? nullptr : memory_of(index, shape);
+      return data == nullptr ? inference::host_tensor(dtype, shape)
+                             : graph::Tensor{dtype, shape, data, nullptr};
+    };
+    provider_.with_devices([&](const inference::Devices& devices) {
+      const inference::Data results = runner_->run(inputs, devices, std::cref(allocate));
+      for (size_t i = 0; i < results.size(); ++i) {
+        inference::Datum& result = *results[i];
+        const ElementType type = outputs_[i].type;
+        require(result.dtype == type.dtype, "an output is ", result.dtype, " and not ", type.dtype);
+        void* data = memory_of(i, result.shape);
+        if (data == nullptr || result.bytes() == 0) continue;
+        if (result.on_gpu && !result.on_host && !type.is_packed()) {
+          devices.gpu->download(data, result.on_gpu->data, result.bytes());
+        } else if (const graph::Tensor& tensor = devices.fetch(result, Side::kHost);
+                   tensor.data != data) {
+          write_elements(tensor, type, data);
+        }
+      }
+    });
+  }
+
+  Provider& provider_;
+  const std::vector<Node::Port> outputs_;
+  std::shared_ptr<inference::ModelRunner> runner_;
+};
+
+Backend* open_gpu(Gpus& gpus, const Options& options) {
+  if (!options.is_enabled || !options.wants_gpu) return nullptr;
+  const int count = gpus.are_usable() ? static_cast<int>(gpus.admitted().size()) : 0;
+  require(options.named_gpu < count, "the option device asks for GPU ", options.named_gpu,
+          ", but the number of GPUs is ", count,
+          "; `python -m onnxruntime_ep_samebits` shows the devices");
+  if (count == 0) return nullptr;
+  return &gpus.open(gpus.admitted()[std::max(0, options.named_gpu)], 0, INT64_MAX).backend;
+}
+
+}  // namespace
+
+Provider::Provider(Engines& engines, Options options)
+    : OrtEp{},
+      engines_(engines),
+      options_(std::move(options)),
+      engine_(engines.with(options_.settings)),
+      gpu_(open_gpu(engine_.session.gpus, options_)),
+      threads_(std::make_unique<ThreadPool>(options_.threads)) {
+  if (options_.is_enabled && !options_.is_unoptimised) {
+    tell_once(
+        "warning: ONNX Runtime's graph optimisations compute with stock kernels before a provider "
+        "sees the graph; use onnxruntime_ep_samebits.InferenceSession, or set the level "
+        "ORT_DISABLE_ALL and say so with the provider option unoptimized=1");
+  }
+  ort_version_supported = ORT_API_VERSION;
+  GetName = [](const OrtEp*) noexcept { return kProviderName; };
+  GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* support) noexcept {
+    return guarded([&] { static_cast<Provider*>(self)->claim(Ort::ConstGraph(graph), support); });
+  };
+  Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, size_t count,
+               OrtNodeComputeInfo** results, OrtNode**) noexcept {
+    return guarded([&] { static_cast<Provider*>(self)->compile(graphs, fused, count, results); });
+  };
+  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** groups, size_t count) noexcept {
+    for (size_t i = 0; i < count; ++i) delete static_cast<CompiledGroup*>(groups[i]);
+  };
+  // If nothing was claimed, this is the first call that comes after the graph is final.
+  OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
+    return guarded([&] { static_cast<Provider*>(self)->report_outsiders(); });
+  };
+}
+
+Provider::~Provider() {
+  // A forked child has none of the pool's threads, and would wait for them for ever.
+  if (witness_.is_inherited()) static_cast<void>(threads_.release());
+}
+
+void Provider::with_devices(const std::function<void(const inference::Devices&)>& use) {
+  CallingThread alone;
+  Threads& threads = witness_.is_inherited() ? static_cast<Threads&>(alone) : *threads_;
+  engine_.session.run_on_cpu(threads, [&](Backend& cpu) {
+    const inference::Devices devices{cpu, gpu_, engines_.observers.if_any(), &engines_.plan_count};
+    if (gpu_ == nullptr) {
+      use(devices);
+      return;
+    }
+    if (witness_.is_inherited())
+      fail(Code::kFailedPrecondition,
+           "a GPU cannot be used after a fork; open the session in the child, or spawn it");
+    const std::lock_guard turn(engine_.turn_on(*gpu_));
+    Session::run_on_gpu(*gpu_, [&](Backend& gpu) {
+      use(devices);
+      gpu.finish();
+    });
+  });
+}
+
+void Provider::claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* support) {
+  if (!options_.is_enabled) return;
+  Claims claims = claim_nodes(graph, kProviderName);
+  if (graph.GetParentNode() == nullptr) {
+    std::erase_if(claims.outsiders, [&](const Outsider& each) {
+      return options_.settings.allowed_ops.contains(lower_case(each.op));
+    });
+    outsiders_ = describe(claims.outsiders);
+    std::set<std::string> ops;
+    for (const Outsider& each : claims.outsiders) ops.insert(each.op);
+    outside_ops_.clear();
+    for (const std::string& op : ops) outside_ops_ += (outside_ops_.empty() ? "" : ",") + op;
+
+    const bool is_final = std::ranges::none_of(claims.outsiders, &Outsider::may_be_function);
+    if (is_final && !options_.settings.is_strict) report_outsiders();
+    // ONNX Runtime only logs an error of this call. So a model is refused by claiming it whole, and
+    // failing to compile it.
+    if (is_final && options_.settings.is_strict && !outsiders_.empty())
+      claims.groups = {graph.GetNodes()};
+  }
+  const OrtNodeFusionOptions fusion{ORT_API_VERSION, true};
+  for (const std::vector<Ort::ConstNode>& group : claims.groups) {
+    const std::vector<const OrtNode*> nodes(group.begin(), group.end());
+    Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(),
+                                                                        nodes.size(), &fusion));
+  }
+}
+
+void Provider::compile(const OrtGraph** graphs, const OrtNode** fused, size_t count,
+                       OrtNodeComputeInfo** results) {
+  report_outsiders();
+  std::vector<std::unique_ptr<CompiledGroup>> groups;
+  with_devices([&](const inference::Devices& devices) {
+    for (size_t i = 0; i < count; ++i) {
+      groups.push_back(std::make_unique<CompiledGroup>(
+          *this, read_graph(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i])),
+          Target{engine_.session, devices, options_.fuses}));
+    }
+  });
+  for (size_t i = 0; i < count; ++i) results[i] = groups[i].release();
+}
+
+void Provider::report_outsiders() {
+  if (outsiders_.empty()) return;
+  if (options_.settings.is_strict) {
+    fail(Code::kUnimplemented,
+         "SAMEBITS_STRICT is set, and these nodes are outside the contract: ", outsiders_,
+         ". SAMEBITS_ALLOW=", outside_ops_, " lets them run on stock kernels");
+  }
+  tell_once(
+      text("warning: these nodes are outside the contract, and run on stock kernels whose bits "
+           "may differ between machines: ",
+           outsiders_, ". SAMEBITS_STRICT=1 makes this an error, and SAMEBITS_ALLOW=", outside_ops_,
+           " accepts it"));
+}
+
+}  // namespace samebits::onnx
