@@ -146,8 +146,7 @@ build/onnx-models/exported: tools/export_onnx_models.py tools/requirements-expor
 	@touch $@
 
 # Published ONNX models, and all of ONNX's node tests on the GPU.
-test-onnx: install build/onnx-models/exported
-	@$(PACKAGES) demo test
+test-onnx: test-programs build/onnx-models/exported
 	$(BIN)/pytest -n 2 --dist worksteal -m onnx
 
 # BENCH takes bench/run.py's arguments, as in BENCH='steps models --chart'.

@@ -1,8 +1,8 @@
 """Lossless text compression with a language model and an arithmetic coder.
 
-The sender runs the model over the whole text at once. The receiver must run it token by token, since
-each token comes out of the decoder. A single logit that differs between the two would garble the
-rest of the text, so this works only with the same bits on both sides.
+The sender runs the model over the whole text at once. The receiver must run it token by token,
+since each token comes out of the decoder. A single logit that differs between the two would garble
+the rest of the text, so this works only with the same bits on both sides.
 
     pip install onnx huggingface-hub safetensors tokenizers
     python examples/compress.py                            # a round trip between the devices
@@ -150,7 +150,9 @@ def round_trips(model: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("action", nargs="?", choices=["pack", "unpack"])
     parser.add_argument("source", nargs="?", type=Path, help="UTF-8 text, or a packed file")
     parser.add_argument("target", nargs="?", type=Path, help="a file that does not exist yet")

@@ -20,7 +20,9 @@ class _Graph:
 
     def add(self, op: str, *inputs: Any, out: str | list[str] = "", **attributes: Any) -> str:
         """An input is the name of a value or of a weight, or else a constant."""
-        names = [x if isinstance(x, str) else f"c{len(self.nodes)}.{i}" for i, x in enumerate(inputs)]
+        names = [
+            x if isinstance(x, str) else f"c{len(self.nodes)}.{i}" for i, x in enumerate(inputs)
+        ]
         for name, x in zip(names, inputs, strict=True):
             if name in self.weights or not isinstance(x, str):
                 self.stored[name] = np.asarray(self.weights.get(name, x))
@@ -66,7 +68,9 @@ def build(weights: Mapping[str, Any]) -> onnx.ModelProto:
     x = graph.add("Add", words, graph.add("Gather", "wpe.weight", "positions"))
     for index in range(layers):
         x = graph.block(x, index, heads)
-    graph.add("MatMul", graph.normalised(x, "ln_f"), graph.add("Transpose", "wte.weight"), out="logits")
+    graph.add(
+        "MatMul", graph.normalised(x, "ln_f"), graph.add("Transpose", "wte.weight"), out="logits"
+    )
     # This is part of the model because NumPy's exp differs between machines.
     scaled = graph.add("Mul", graph.add("Softmax", "logits"), np.float32(CERTAIN))
     graph.add("Add", graph.add("Cast", scaled, to=TensorProto.INT32), np.int32(1), out="counts")
@@ -74,8 +78,13 @@ def build(weights: Mapping[str, Any]) -> onnx.ModelProto:
     describe = helper.make_tensor_value_info
     parts = [f"{part}.{index}" for index in range(layers) for part in ("key", "value")]
     inputs = [describe(name, TensorProto.INT64, [1, "new"]) for name in ("tokens", "positions")]
-    inputs += [describe(f"past.{p}", TensorProto.FLOAT, [1, heads, "old", HEAD_WIDTH]) for p in parts]
-    outputs = [describe("logits", TensorProto.FLOAT, None), describe("counts", TensorProto.INT32, None)]
+    inputs += [
+        describe(f"past.{p}", TensorProto.FLOAT, [1, heads, "old", HEAD_WIDTH]) for p in parts
+    ]
+    outputs = [
+        describe("logits", TensorProto.FLOAT, None),
+        describe("counts", TensorProto.INT32, None),
+    ]
     outputs += [describe(f"present.{part}", TensorProto.FLOAT, None) for part in parts]
     stored = [numpy_helper.from_array(value, name) for name, value in graph.stored.items()]
     whole = helper.make_graph(graph.nodes, "gpt2", inputs, outputs, stored)

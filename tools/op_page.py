@@ -17,6 +17,12 @@ bits of a [provisional](contract.md#provisional-ops) op and type may still chang
 | op | CPU | GPU | provisional |
 | --- | --- | --- | --- |"""
 
+ONNX = """
+## ONNX's ops
+
+The [provider for ONNX Runtime](onnxruntime.md) runs these on the CPU and the GPU.
+"""
+
 EXEMPT = """
 ## Exempt ops
 
@@ -43,6 +49,11 @@ def main() -> None:
     for op, row in zip(report.ops, table_rows(report), strict=True):
         some = describe_types(op.provisional) if op.provisional else ""
         print("|", " | ".join([*row, "all" if op.provisional == op.cpu != [] else some]), "|")
+    print(ONNX)
+    print(name_list([op.name for op in report.onnx if not op.cpu_only]))
+    print(
+        "\nThese always run on the CPU:", name_list([op.name for op in report.onnx if op.cpu_only])
+    )
     print(EXEMPT)
     print(name_list(report.exempt))
     print(OUTSIDE)

@@ -4,7 +4,19 @@ Use `InferenceSession` in place of ONNX Runtime's own.
 """
 
 from onnxruntime_ep_samebits import placement
-from onnxruntime_ep_samebits.native import get_ep_name, get_ep_names, get_library_path
+from onnxruntime_ep_samebits.native import (
+    get_ep_name,
+    get_ep_names,
+    get_library_path,
+    supported_ops,
+)
 from onnxruntime_ep_samebits.session import InferenceSession
 
-__all__ = ["InferenceSession", "get_ep_name", "get_ep_names", "get_library_path", "placement"]
+__all__ = [
+    "InferenceSession",
+    "get_ep_name",
+    "get_ep_names",
+    "get_library_path",
+    "placement",
+    "supported_ops",
+]

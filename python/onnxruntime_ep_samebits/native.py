@@ -43,6 +43,11 @@ def call(name: str, *arguments: int) -> list[list[str]]:
     return [line.split("\t") for line in function(*arguments).decode(errors="replace").splitlines()]
 
 
+def supported_ops() -> dict[str, bool]:
+    """For each op inside the contract, whether it always runs on the CPU."""
+    return {name: is_on_host == "1" for name, is_on_host in call("ops")}
+
+
 def ask_helper(*words: str) -> list[list[str]]:
     """Runs samebits-devices, which src/runtime/devices_main.cc describes."""
     _name_nvidia_wheels()

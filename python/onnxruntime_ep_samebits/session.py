@@ -12,6 +12,7 @@ from onnxruntime_ep_samebits import native
 
 Providers = Sequence[str | tuple[str, dict[Any, Any]]]
 
+_NO_STOCK = "session.disable_cpu_ep_fallback"
 _registration = threading.Lock()
 
 
@@ -40,7 +41,7 @@ class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc]
         # The provider refuses such a model by itself. This entry is a second lock, and is not put
         # into the caller's options because it could not be taken out again.
         if forbids_stock == "1" and sess_options is None:
-            self._given_options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+            self._given_options.add_session_config_entry(_NO_STOCK, "1")
         # After an error, ONNX Runtime would try again on its own CPU provider. A configuration
         # inside the model could turn its optimisations on.
         kwargs |= {"enable_fallback": 0, "read_config_from_model": 0}
@@ -74,9 +75,18 @@ class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc]
         level = options.graph_optimization_level
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
-            yield [(native.get_ep_name(), chosen | {"unoptimized": 1})]
+            own = (native.get_ep_name(), chosen | {"unoptimized": 1})
+            # Unless the CPU provider is named, ONNX Runtime adds a warning of its own to ours.
+            yield [own, "CPUExecutionProvider"] if _allows_stock(options) else [own]
         finally:
             options.graph_optimization_level = level
+
+
+def _allows_stock(options: Any) -> bool:
+    try:
+        return bool(options.get_session_config_entry(_NO_STOCK) != "1")
+    except RuntimeError:  # There is no such entry.
+        return True
 
 
 def _register() -> None:

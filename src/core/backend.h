@@ -77,6 +77,8 @@ class Backend {
   // Whether the back end can do arithmetic in `dtype`. A GPU cannot in float64.
   virtual bool computes(DType dtype) const = 0;
   virtual KernelLimits kernel_limits() const { return {}; }
+  // The width of the panels of ops/layers/panels.h that the back end reads in place, or 0.
+  virtual int64_t panel_width() const { return 0; }
   // A hint that `work` is about to run. A back end that compiles kernels may call `work` on a
   // second back end that runs nothing (a rehearsal), to learn which kernels are needed and to
   // compile them in parallel.

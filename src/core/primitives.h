@@ -78,6 +78,9 @@ struct Dot {
   // scalar rules, so the sum may be -0. The output has the extent 1 along that axis, and this view
   // has the output's shape and the compute type. The inputs have at least one index along the axis.
   std::optional<View> sum_start = {};
+  // If this is positive, it promises that every element of `right` is finite, and is zero or has at
+  // least this magnitude. A back end then need not look for tiny factors there.
+  float least_right = 0;
 
   bool sums_batch() const { return sum_start.has_value(); }
   // How many products are summed into each output: 1 unless `sums_batch`.

@@ -86,6 +86,7 @@ void PackedPlan::pack(std::vector<Step>& steps) {
       out.dims({position_axis, tap_axis, stride, dilation, padding, extent});
     for (const int rank : step.ranks) out.number(rank);
     out.number(step.has_many_zeros);
+    out.number(to_scalar(step.least_right));
     out.number(step.origin);
   }
   step_count_ = static_cast<int>(steps.size());
@@ -122,6 +123,7 @@ std::vector<Step> PackedPlan::unpack_steps() const {
     }
     for (int& rank : step.ranks) rank = integer();
     step.has_many_zeros = in.number() != 0;
+    step.least_right = from_scalar<float>(in.number());
     step.origin = integer();
   }
   return steps;

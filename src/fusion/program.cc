@@ -51,7 +51,8 @@ Step Step::of(const Dot& dot) {
           .fast_axes = {fast_axes_of(dot.left, dot.left_groups(), dot.runs_along_batch()),
                         fast_axes_of(dot.right, dot.right_groups(), dot.runs_along_batch())},
           .ranks = {dot.row_rank, dot.depth_rank, dot.column_rank},
-          .has_many_zeros = dot.has_many_zeros};
+          .has_many_zeros = dot.has_many_zeros,
+          .least_right = dot.least_right};
 }
 
 Step Step::of(const Scan& scan) {
@@ -75,7 +76,8 @@ Dot Step::as_dot() const {
   return {expressions[0], expressions[1],
           expressions[2], ranks[0],
           ranks[1],       ranks[2],
-          has_many_zeros, views.empty() ? std::nullopt : std::optional(views[0])};
+          has_many_zeros, views.empty() ? std::nullopt : std::optional(views[0]),
+          least_right};
 }
 
 void Step::run(Backend& backend) const {

@@ -70,6 +70,7 @@ struct Step {
   SmallVector<Window, 3> windows = {};
   std::array<int, 3> ranks = {};  // Of the rows, the depth and the columns.
   bool has_many_zeros = false;
+  float least_right = 0;
 
   static Step of(Expression elementwise, int origin = -1);
   static Step of(const Reduce& reduce);

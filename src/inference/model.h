@@ -39,9 +39,13 @@ struct Model {
   std::vector<int> outputs;
 };
 
+// Offered a constant whose memory is only lent. It returns true if it will keep the constant's
+// tensor pointing at those elements, which then need no copy.
+using Lender = std::function<bool(const std::shared_ptr<Datum>&)>;
+
 // Drops the nodes that no output needs, and computes on the CPU those that depend only on
-// constants. The constants that are left get memory of their own, where they will be read.
-void simplify(Model& model, const Devices& devices);
+// constants. The constants that are left get lasting memory, where they will be read.
+void simplify(Model& model, const Devices& devices, const Lender& lender = nullptr);
 
 // How errors name an op, such as "Gather node 'embedding'".
 inline std::string label_of(std::string_view type, std::string_view name) {

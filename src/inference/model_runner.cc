@@ -144,9 +144,8 @@ class ModelRunner::Run final : public graph::RunContext {
   const Schedule::Step* step_ = nullptr;
 };
 
-ModelRunner::ModelRunner(Model model, const Devices& devices, Backend& host, bool fuses)
+ModelRunner::ModelRunner(Model model, Backend& host, bool fuses)
     : model_(std::move(model)), host_(host), fuses_(fuses) {
-  simplify(model_, devices);
   is_known_ = find_shape_arithmetic(model_);
   std::vector<bool> runs_alone;
   for (const Node& node : model_.nodes) runs_alone.push_back(!fuses || !node.is_fusible());

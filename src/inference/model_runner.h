@@ -14,9 +14,9 @@ namespace samebits::inference {
 // Several threads may run it at once on the CPU.
 class ModelRunner {
  public:
-  // Simplifies the model. Every run must have the GPU of `devices`, if there is one. `host` must
-  // outlive the runner. Without `fuses`, every node runs alone.
-  ModelRunner(Model model, const Devices& devices, Backend& host, bool fuses);
+  // The model must have been simplified, and every run must have the same GPU as that did, if any.
+  // `host` must outlive the runner. Without `fuses`, every node runs alone.
+  ModelRunner(Model model, Backend& host, bool fuses);
 
   // An error names its node. `allocate`, if given, offers host memory for the model's outputs. It
   // is asked at most once for each, and perhaps not at all.

@@ -21,15 +21,18 @@ bool reads_on_host(const Node& node, size_t input) {
   return node.op.traits.is_host_input[input] || (node.op.must_fold && !reads_only_shapes(node));
 }
 
-graph::Op constant_op(const Tensor& value) {
-  return {
-      "constant",
-      {.type = "Constant", .kind = graph::OpTraits::Kind::kConstant, .output_types = {value.dtype}},
-      [value](graph::Call& call) {
-        const View output = call.output(0, value.shape);
-        if (output.count() > 0) call.backend().upload(output.base, value.data, value.bytes());
-      },
-      {}};
+graph::Op constant_op(const std::shared_ptr<Datum>& constant) {
+  const auto kernel = [constant](graph::Call& call) {
+    const View output = call.output(0, constant->shape);
+    if (constant->on_host && output.count() > 0)
+      call.backend().upload(output.base, constant->on_host->data, constant->bytes());
+  };
+  return {"constant",
+          {.type = "Constant",
+           .kind = graph::OpTraits::Kind::kConstant,
+           .output_types = {constant->dtype}},
+          kernel,
+          {}};
 }
 
 // Lists of nodes, in the order in which they run. A node that runs alone has a list to itself.
@@ -76,12 +79,12 @@ Schedule::Step region_step(const Model& model, const std::vector<int>& nodes,
 
   Schedule::Step step;
   std::vector<int> on_device;
-  std::vector<std::pair<int, Tensor>> planned;
+  std::vector<int> planned;
   for (const auto& [value, is_for_host] : is_host_input) {
     const Datum* constant = model.constants[value].get();
     if (constant != nullptr && constant->on_host &&
         (is_for_host || element_count(constant->shape) <= kMostPlannedConstant)) {
-      planned.emplace_back(value, *constant->on_host);
+      planned.push_back(value);
     } else {
       (is_for_host ? step.inputs : on_device).push_back(value);
     }
@@ -91,7 +94,7 @@ Schedule::Step region_step(const Model& model, const std::vector<int>& nodes,
 
   std::map<int, int> numbers;  // Within the region, of the model's values.
   for (int i = 0; i < std::ssize(step.inputs); ++i) numbers[step.inputs[i]] = i;
-  for (const auto& [value, tensor] : planned) numbers[value] = region.add(constant_op(tensor));
+  for (const int value : planned) numbers[value] = region.add(constant_op(model.constants[value]));
   std::vector<int> device_outputs;
   for (const int index : nodes) {
     const Node& node = model.nodes[index];

@@ -53,13 +53,16 @@ bool fold(const Node& node, Data& constants, const Devices& devices) {
   }
 }
 
-void give_own_memory(Datum& constant, const Devices& devices) {
+void give_lasting_memory(const std::shared_ptr<Datum>& shared, const Devices& devices,
+                         const Lender& lender) {
+  Datum& constant = *shared;
   if (devices.gpu != nullptr && constant.bytes() > kMostBytesOnBothSides &&
       devices.gpu->computes(constant.dtype)) {
     devices.fetch(constant, Side::kGpu);
     constant.on_host.reset();
   }
   if (!constant.on_host || constant.on_host->owner != nullptr || constant.bytes() == 0) return;
+  if (lender && lender(shared)) return;
   const Tensor own = host_tensor(constant.dtype, constant.shape);
   devices.cpu.copy(constant.on_host->view(), own.view());
   constant.on_host = own;
@@ -67,7 +70,7 @@ void give_own_memory(Datum& constant, const Devices& devices) {
 
 }  // namespace
 
-void simplify(Model& model, const Devices& devices) {
+void simplify(Model& model, const Devices& devices, const Lender& lender) {
   std::vector<int> reads = drop_unused_nodes(model);
   std::vector<Node> kept;
   for (Node& node : model.nodes) {
@@ -82,7 +85,8 @@ void simplify(Model& model, const Devices& devices) {
   model.nodes = std::move(kept);
   for (size_t value = 0; value < reads.size(); ++value) {
     if (reads[value] == 0) model.constants[value] = nullptr;
-    if (model.constants[value] != nullptr) give_own_memory(*model.constants[value], devices);
+    if (model.constants[value] != nullptr)
+      give_lasting_memory(model.constants[value], devices, lender);
   }
 }
 

@@ -133,6 +133,17 @@ void convolve(Backend& backend, const Convolution& convolution) {
            {views.rank + 1, views.rank + 1, 1}, has_much_padding(convolution.geometry));
 }
 
+void convolve(Backend& backend, const Convolution& convolution, const Panels& panels) {
+  const Grouped views(convolution);
+  if (views.is_empty()) {
+    fill(backend, convolution.output, 0);
+    return;
+  }
+  const Patches patches(backend, views, convolution.geometry, views.rank + 2);
+  panels.multiply(backend, patches.view().permuted(axis_range(1, patches.view().rank())),
+                  convolution.output, has_much_padding(convolution.geometry));
+}
+
 void convolution_filter_gradient(Backend& backend, const Convolution& convolution) {
   const Grouped views(convolution);
   if (views.is_empty()) {

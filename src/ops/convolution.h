@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/backend.h"
+#include "ops/layers/panels.h"
 #include "ops/windows.h"
 
 namespace samebits::ops {
@@ -20,6 +21,8 @@ struct Convolution {
 // Each of these writes one of the three views from the other two. For the gradients, `output` holds
 // the gradient that arrives from the next layer.
 void convolve(Backend& backend, const Convolution& convolution);
+// As `convolve`, for one group whose filter is in `panels`. Of `filter`, only the shape is read.
+void convolve(Backend& backend, const Convolution& convolution, const Panels& panels);
 void convolution_input_gradient(Backend& backend, const Convolution& convolution);
 void convolution_filter_gradient(Backend& backend, const Convolution& convolution);
 

@@ -68,8 +68,8 @@ Call call_of(const Reduce& reduce) {
 }
 
 Call call_of(const Dot& dot) {
-  const auto& [left, right, output, row_rank, depth_rank, column_rank, has_many_zeros, sum_start] =
-      dot;
+  const auto& [left, right, output, row_rank, depth_rank, column_rank, has_many_zeros, sum_start,
+               unrecorded_hint] = dot;
   return {Kind::kDot,
           {left, right, output},
           sum_start ? std::vector{*sum_start} : std::vector<View>{},

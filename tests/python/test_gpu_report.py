@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from unittest.mock import ANY
 
+import numpy as np
 import pytest
 
 from processes import ROOT, python
@@ -109,6 +110,20 @@ def test_a_damaged_recording_or_a_crash_costs_only_its_part(report, recording):
     assert "cut short; `make gpu-kit`" in device["parts"]["replay cut"]["cause"]
 
 
+@pytest.mark.onnx
+def test_a_model_runs_through_onnx_runtime_and_is_held_to_the_cpus_bits(tmp_path):
+    (tmp_path / "kit.json").write_text(json.dumps({"workloads": [], "commit": None}))
+    python("-m", "gpu_report.onnx_model", "write", tmp_path / "model.onnx", PYTHONPATH=SEARCH_PATH)
+    command = ["-m", "gpu_report", "--kit", tmp_path, "--programs", PROGRAMS, "--only", "onnx"]
+    for status, expected in enumerate(["passed", "differed"]):
+        python(*command, status=status, PYTHONPATH=SEARCH_PATH, OUT=tmp_path)
+        [device] = json.loads((tmp_path / "gpu-report.json").read_text())["devices"]
+        assert statuses(device) == {"onnx": expected}
+        arrays = dict(np.load(tmp_path / "model.npz"))
+        arrays["logits"].view(np.int32)[0, 0, 0] ^= 1
+        np.savez(tmp_path / "model.npz", **arrays)
+
+
 def test_a_part_that_hangs_is_stopped(report):
     plan = {"FAULTY_PLAN": "clCreateContext,0,hang", **FAULTY_OPENCL}
     [device] = report("--only", "replays", "conformance", "--limit=1", status=1, **plan)["devices"]
@@ -169,7 +184,7 @@ def test_it_passes_offline_from_the_tree_and_the_kit_alone(kit, tmp_path):
         [device] = result["devices"]
         replays = [f"replay {name}" for name in ("mlp", "cnn", "lstm", "transformer")]
         expected = dict.fromkeys(["self-test", *replays, "conformance"], "passed")
-        expected |= {"products": "passed", "convolutions": "passed"}
+        expected |= {"products": "passed", "convolutions": "passed", "onnx": ANY}
         if driver == "cuda":
             expected |= {"cublas": "unavailable", "cudnn": "unavailable"}
             assert "stand-in" in device["parts"]["cublas"]["cause"]

@@ -17,7 +17,7 @@ from .kit import Kit, KitError
 from .parts import SIZES, Part, Parts, has_unreadable_recording
 from .report import BASELINES, Report, print_speeds
 
-GROUPS = ["self-test", "replays", "conformance", "kernels"]
+GROUPS = ["self-test", "replays", "onnx", "conformance", "kernels"]
 # The time limits for one part. A GPU needs only seconds, so a part that hangs is stopped soon and
 # leaves time for the others.
 GPU_SECONDS = 150
@@ -40,7 +40,8 @@ def report_on(
     device: devices.Device,
     report: Report,
     programs: Path,
-    recordings: dict[str, Path],
+    kit: Kit,
+    workloads: list[str],
     arguments: argparse.Namespace,
 ) -> None:
     """Runs the chosen parts on one device, and adds them to the report."""
@@ -60,10 +61,13 @@ def report_on(
     if "self-test" in arguments.only:
         add("self-test", parts.self_test)
     if "replays" in arguments.only:
-        for workload, recording in recordings.items():
+        for workload in workloads:
+            recording = kit.recording(workload)
             replay = add(f"replay {workload}", partial(parts.replay, recording))
             if replay["status"] in ("differed", "failed") and not has_unreadable_recording(replay):
                 add(f"locate {workload}", partial(parts.locate, recording))
+    if "onnx" in arguments.only:
+        add("onnx", partial(parts.onnx, kit))
     if "conformance" in arguments.only:
         add("conformance", parts.conformance)
     if "kernels" in arguments.only:
@@ -88,7 +92,7 @@ def fill(report: Report, kit: Kit, workloads: list[str], arguments: argparse.Nam
     for driver, advice in report.contents["drivers"]["advice"].items():
         print(f"    {driver}: {advice}")
     for device in found:
-        report_on(device, report, programs, {w: kit.recording(w) for w in workloads}, arguments)
+        report_on(device, report, programs, kit, workloads, arguments)
 
 
 def main() -> int:

@@ -19,8 +19,11 @@ def build(folder: Path, kit: Kit) -> dict[str, object]:
         *("-DSAMEBITS_TESTS=ON", "-DSAMEBITS_UNIT_TESTS=OFF"),
         f"-DSAMEBITS_HIGHWAY_DIR={kit.highway}",
         f"-DSAMEBITS_GOOGLETEST_DIR={kit.googletest}",
+        f"-DSAMEBITS_ONNXRUNTIME={kit.can_run_onnx}",
+        f"-DSAMEBITS_ONNXRUNTIME_DIR={kit.onnx_headers}",
     ]
-    compile_ = ["cmake", "--build", folder, "--parallel", machine.cores(), "--target", *PROGRAMS]
+    targets = PROGRAMS + ["samebits_onnxruntime"] * kit.can_run_onnx
+    compile_ = ["cmake", "--build", folder, "--parallel", machine.cores(), "--target", *targets]
     for command in (configure, compile_):
         ending = child.run(command, LONGEST_SECONDS)
         if ending.status != "passed":

@@ -1,12 +1,13 @@
 """The *kit*: a folder that `make gpu-kit` packs, to be copied with the source tree to a machine
 that has a GPU and perhaps no network.
 
-It holds recordings of training steps, and the sources of Highway and GoogleTest. It is a build
-product, and its layout may change at any time.
+It holds recordings of training steps, an ONNX model, and what a build needs of Highway, GoogleTest
+and ONNX Runtime. It is a build product, and its layout may change at any time.
 """
 
 from __future__ import annotations
 
+import importlib.util
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,19 @@ class Kit:
     @property
     def googletest(self) -> Path:
         return self.folder / "googletest"
+
+    @property
+    def onnx_headers(self) -> Path:
+        return self.folder / "onnxruntime"
+
+    @property
+    def onnx_model(self) -> Path:
+        """The file of that name with the suffix .npz has its inputs, and the CPU's outputs."""
+        return self.folder / "model.onnx"
+
+    @property
+    def can_run_onnx(self) -> bool:
+        return self.onnx_model.exists() and importlib.util.find_spec("onnxruntime") is not None
 
     def recording(self, workload: str) -> Path:
         return self.folder / f"{workload}.recording"

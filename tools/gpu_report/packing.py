@@ -72,6 +72,10 @@ def main() -> None:
         shutil.copytree(source, draft.googletest / part)
     for workload in WORKLOADS:
         record(workload, draft, build)
+    [headers] = build.glob("headers/onnxruntime-*/include/onnxruntime/core/session")
+    shutil.copytree(headers, draft.onnx_headers)
+    command = [sys.executable, "-m", "gpu_report.onnx_model", "write", str(draft.onnx_model)]
+    passed("writing the ONNX model", child.run(command, LONGEST_SECONDS))
     draft.write_contents(WORKLOADS, machine.commit())
     shutil.rmtree(final, ignore_errors=True)
     shutil.move(draft.folder, final)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import statistics
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import child, machine
+from .kit import Kit
 
 Part = dict[str, object]
 
@@ -126,6 +128,22 @@ class Parts:
             return ending.as_part()
         cause = "nothing differs if each call is waited for, so suspect a race or unset memory"
         return {"status": "failed", "cause": cause}
+
+    def onnx(self, kit: Kit) -> Part:
+        """Runs the kit's model through the ONNX Runtime provider."""
+        if not kit.can_run_onnx:
+            return {"status": "unavailable", "cause": "it needs the Python package onnxruntime"}
+        library = self.programs / "libsamebits_onnxruntime.so"
+        command = [sys.executable, "-m", "gpu_report.onnx_model", "run", kit.onnx_model, library]
+        ending = child.run(command, self.seconds, SAMEBITS_GPU=self.device, SAMEBITS_STRICT="1")
+        part = ending.as_part()
+        for version, first, warm, differing in ending.records("onnx"):
+            part.update(
+                version=version, first_run_seconds=float(first), warm_run_seconds=float(warm)
+            )
+            if differing:
+                part.update(status="differed", cause="other bits than the CPU's in " + differing)
+        return part
 
     def kernels(self, name: str) -> Part:
         """Times samebits's kernels for `name`, "products" or "convolutions", and checks their

@@ -24,8 +24,8 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show every table
 
 _SIDE_HELP = (
     "For a script, .keras or SavedModel: cpu, gpu, reference or stock. For .onnx: "
-    "PROVIDER[:KEY=VALUE,...], where level= is none, basic, extended or all. For .tflite: "
-    "xnnpack, builtin, reference, or LIBRARY[:KEY=VALUE,...]."
+    "PROVIDER[:KEY=VALUE,...], such as samebits or cpu, where level= is none, basic, extended or "
+    "all. For .tflite: xnnpack, builtin, reference, or LIBRARY[:KEY=VALUE,...]."
 )
 _MODEL_SUFFIXES = (".keras", ".onnx", ".tflite")
 

@@ -13,7 +13,15 @@ from rich.table import Column, Table
 import samebits
 from samebits.cli import audit_commands
 from samebits.cli.doctor import Diagnosis, diagnose
-from samebits.cli.op_report import UnknownOp, describe_standing, look_up, read_ops, table_rows
+from samebits.cli.op_report import (
+    OpStanding,
+    UnknownOp,
+    describe_standing,
+    look_up,
+    onnx_ops,
+    read_ops,
+    table_rows,
+)
 from samebits.messages import CommandError, tell_once
 from samebits.native import NativeError
 
@@ -103,17 +111,22 @@ app.command()(audit_commands.compare)
 
 
 def _show_op(name: str, as_json: bool) -> None:
+    found: list[OpStanding] = []
+    in_onnx = onnx_ops(name)
     try:
         with _one_line_errors():
             found = look_up(name)
     except UnknownOp as error:
-        tell_once(str(error))
-        raise typer.Exit(2) from error
+        if not in_onnx:
+            tell_once(str(error))
+            raise typer.Exit(2) from error
     if as_json:
-        print(json.dumps({"ops": [dataclasses.asdict(op) for op in found]}, indent=2))
+        lists = {"ops": list(map(dataclasses.asdict, found))}
+        lists["onnx"] = list(map(dataclasses.asdict, in_onnx))
+        print(json.dumps(lists, indent=2))
         return
-    for op in found:
-        console.print("\n".join(describe_standing(op)), soft_wrap=True)
+    for line in [*(line for op in found for line in describe_standing(op)), *map(str, in_onnx)]:
+        console.print(line, soft_wrap=True)
 
 
 @app.command()
@@ -137,3 +150,5 @@ def ops(
         table.add_row(*row)
     console.print(table)
     console.print("\nThese stock ops only move data, and are exempt:", ", ".join(report.exempt))
+    if report.onnx:
+        console.print("\nIn ONNX Runtime:", ", ".join(op.name for op in report.onnx))

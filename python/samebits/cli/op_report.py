@@ -1,6 +1,7 @@
-"""`samebits ops`: the table of ops, read from TensorFlow's kernel registry."""
+"""`samebits ops`: the table of ops, from TensorFlow's kernel registry and from the provider."""
 
 import difflib
+import importlib.util
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -31,6 +32,27 @@ class Op:
 class OpReport:
     ops: list[Op]
     exempt: list[str]  # Name patterns of the other stock ops that only move data.
+    onnx: list["OnnxOp"] = field(default_factory=list)  # Empty unless the provider is installed.
+
+
+@dataclass(frozen=True)
+class OnnxOp:
+    name: str  # With its domain in front, unless that is ONNX's own.
+    cpu_only: bool
+
+    def __str__(self) -> str:
+        devices = "It always runs on the CPU." if self.cpu_only else "It runs on the CPU and GPU."
+        return f"ONNX's {self.name} is under the contract in ONNX Runtime. {devices}"
+
+
+def onnx_ops(name: str | None = None) -> list[OnnxOp]:
+    """Return the provider's ops, or those of that name."""
+    if not importlib.util.find_spec("onnxruntime_ep_samebits"):
+        return []
+    import onnxruntime_ep_samebits
+
+    ops = onnxruntime_ep_samebits.supported_ops().items()
+    return [OnnxOp(*op) for op in ops if name is None or _plain(op[0]) == _plain(name)]
 
 
 def read_ops() -> OpReport:
@@ -58,6 +80,7 @@ def read_ops() -> OpReport:
             for name in sorted(moves)
         ],
         sorted(pattern for (pattern,) in native.call("exempt")),
+        onnx_ops(),
     )
 
 

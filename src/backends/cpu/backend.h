@@ -15,6 +15,7 @@ class CpuBackend final : public HostBackend, private Shortcuts {
 
   std::string name() const override { return std::string(kernels_.name); }
   BackendKind kind() const override { return BackendKind::kCpu; }
+  int64_t panel_width() const override { return kernels_.dot(DType::kFloat32).tile_columns; }
 
   void elementwise(const Expression& expression) override;
   void reduce(const Reduce& reduce) override;

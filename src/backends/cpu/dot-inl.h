@@ -46,13 +46,16 @@ struct Gemm : Packing<T> {
     // limit.
     const int16_t* term_exponents = nullptr;
     int exponent_limit = 0;
+    // A microkernel that streams prefetches from here on, and moves so many bytes with each term.
+    const std::byte* ahead = nullptr;
+    int64_t ahead_step = 0;
   };
 
   // Sums one block for a tile of kTileRows rows by kTileVectors vectors. With `kListed`, it takes
   // only the terms in `listed`, of which there are `tile.depth`. With `kPrefetches`, it prefetches
   // the addresses in `upcoming` as it goes.
   template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm, bool kListed = false,
-            bool kPrefetches = false>
+            bool kPrefetches = false, bool kStreams = false>
   [[gnu::noinline]] static void microkernel(const Tile& tile, const uint8_t* listed = nullptr,
                                             const T* const* upcoming = nullptr) {
     const Tag tag;
@@ -68,7 +71,10 @@ struct Gemm : Packing<T> {
     constexpr int64_t kTermStride = kByTerm ? LeftPanels::kTermStride : 1;
     const T* strip = tile.strip;
     const T* panel = tile.panel;
+    const std::byte* ahead = tile.ahead;
+    const int64_t ahead_step = tile.ahead_step;
     const auto add_term = [&](int64_t k) HWY_ATTR __attribute__((always_inline)) {
+      if constexpr (kStreams) __builtin_prefetch(std::exchange(ahead, ahead + ahead_step), 0, 2);
       if constexpr (kListed) {
         const int64_t term = *listed++;
         strip = tile.strip + term * kTermStride;

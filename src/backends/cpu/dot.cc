@@ -115,9 +115,15 @@ void CpuBackend::dot(const Dot& dot) {
     return;
   }
   if (gains_by_reordering_rows(dot, kernels_.dot(dot.left.yielded_type()))) {
-    multiply_by_plan(*this, {with_first_row_axis_last(dot, dot.left), dot.right,
-                             with_first_row_axis_last(dot, dot.output), dot.row_rank,
-                             dot.depth_rank, dot.column_rank, true});
+    multiply_by_plan(*this, {with_first_row_axis_last(dot, dot.left),
+                             dot.right,
+                             with_first_row_axis_last(dot, dot.output),
+                             dot.row_rank,
+                             dot.depth_rank,
+                             dot.column_rank,
+                             true,
+                             {},
+                             dot.least_right});
     return;
   }
   if (!multiply_in_strips(*this, dot) && !multiply_side_by_side(*this, dot))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,10 @@ constexpr int64_t kPackingCost = 6;
 // The depth is split among threads only if the results of all its spans take at most this many
 // elements.
 constexpr int64_t kMostSpanResults = int64_t{1} << 21;
+
+// With a right matrix in panels, a task has at most this many columns, so that its results stay in
+// the L2 cache.
+constexpr int64_t kWidestOfPanels = 512;
 
 // The right input, if it is a 16-bit matrix that one row multiplies, as when a language model
 // decodes. The kernels then widen it as they read it, provided that one of its axes is contiguous.
@@ -114,7 +119,10 @@ class DotPlan {
         depth_(element_count(left_.columns.shape)),
         columns_(element_count(right_.columns.shape)),
         summed_(dot.summed_count()),
-        seeks_zeros_(dot.has_many_zeros && columns_ >= 2 * kernels_.tile_columns) {
+        seeks_zeros_(dot.has_many_zeros && columns_ >= 2 * kernels_.tile_columns),
+        least_right_(dot.least_right),
+        has_panels_(least_right_ > 0 && interleaved_ == 1 && !transposes_ && matrices_ == 1 &&
+                    is_in_panels(right_)) {
     choose_rectangles();
   }
 
@@ -182,6 +190,16 @@ class DotPlan {
   }
 
  private:
+  // Whether the matrix lies as the microkernels read it.
+  bool is_in_panels(const Operand& right) const {
+    const int64_t width = kernels_.tile_columns;
+    const int64_t alignment = std::gcd(width, 16);
+    return right.dtype() == DType::kFloat32 && right.rows.strides == Dims{width} &&
+           right.columns.shape.size() == 2 && right.columns.shape[1] == width &&
+           right.columns.stride() == 1 && right.columns.strides[0] % alignment == 0 &&
+           reinterpret_cast<uintptr_t>(right.matrix(0)) % (alignment * sizeof(float)) == 0;
+  }
+
   // Passes the row-major results of one rectangle through the output's expression.
   void write(Evaluator& evaluator, const Rectangle& part, std::byte* results) const {
     const int64_t row = part.columns.count * interleaved_;
@@ -219,10 +237,13 @@ class DotPlan {
     const bool is_packed = interleaved_ == 1 && rows_ > 1;
     const int64_t row_step = is_packed ? kernels_.tile_rows : 1;
     const int64_t column_step = interleaved_ == 1 ? kernels_.tile_columns : 1;
-    const int64_t least_across =
-        divide_up(columns_, is_packed ? kernels_.packed_columns : kernels_.most_columns);
+    const int64_t widest = has_panels_ ? kWidestOfPanels : kernels_.packed_columns;
+    const int64_t least_across = divide_up(columns_, is_packed ? widest : kernels_.most_columns);
     const int64_t row = divide_up(columns_, least_across) * interleaved_;
-    const int64_t tallest = interleaved_ > 1 ? 16 : (depth_ > 2 * kDotBlock ? 768 : 256);
+    const int64_t tallest = interleaved_ > 1         ? 16
+                            : has_panels_            ? kPanelProductRows
+                            : depth_ > 2 * kDotBlock ? 768
+                                                     : 256;
     const int64_t least_down = divide_up(rows_, std::max(tallest, (int64_t{1} << 15) / row));
     const int64_t work = matrices_ * cost(rows_, columns_) * depth_ * summed_;
     const int64_t threads = std::clamp<int64_t>(work / kTaskWork, 1, backend_.thread_count());
@@ -262,9 +283,12 @@ class DotPlan {
                           out,
                           out_columns * interleaved_,
                           seeks_zeros_,
-                          adds};
+                          adds,
+                          least_right_};
     if (interleaved_ > 1) {
       kernels_.multiply_interleaved(product, interleaved_);
+    } else if (has_panels_) {
+      backend_.kernels().multiply_panels(product, scratch(kernels_.scratch_bytes));
     } else {
       kernels_.multiply(product, scratch(kernels_.scratch_bytes));
     }
@@ -319,6 +343,8 @@ class DotPlan {
   const int64_t columns_;
   const int64_t summed_;  // How many products are summed into each output.
   const bool seeks_zeros_;
+  const float least_right_;
+  const bool has_panels_;      // Whether the right matrix needs no packing.
   int64_t height_ = 0;         // The rows of one task's rectangle.
   int64_t width_ = 0;          // Its columns.
   bool splits_spans_ = false;  // Whether each span of the depth is a task of its own.

@@ -119,7 +119,11 @@ struct Product {
   bool seeks_zeros;  // Whether to look for terms that are zero in the left matrix, and skip them.
   // Whether the first block is added to what `out` holds. It may be set only for several rows.
   bool adds;
+  float least_right;  // As in `Dot`.
 };
+
+// The most rows that `Kernels::multiply_panels` packs at once.
+inline constexpr int64_t kPanelProductRows = 96;
 
 struct DotKernels {
   int64_t tile_rows;
@@ -235,6 +239,8 @@ struct Kernels {
   ScatterKernel (*scatter)(std::optional<Function> function, DType type);
   DotKernels (*dot)(DType type);
   void (*multiply_bytes)(const ByteTask& task);
+  // As `DotKernels::multiply`, for a float32 matrix in whole panels; see panel_product-inl.h.
+  void (*multiply_panels)(const Product& product, void* scratch);
   FourierKernels (*fourier)(DType type);
   EliminationKernels (*elimination)(DType type);
   // Multiplies `count` complex numbers whose parts have that type.

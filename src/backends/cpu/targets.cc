@@ -55,6 +55,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/interleaved_product-inl.h"
 #include "backends/cpu/zero_terms-inl.h"
 #include "backends/cpu/dot-inl.h"
+#include "backends/cpu/panel_product-inl.h"
 #include "backends/cpu/byte_product-inl.h"
 #include "backends/cpu/random-inl.h"
 #include "backends/cpu/complex_product-inl.h"
@@ -77,6 +78,7 @@ constexpr Kernels kKernels = {
     scatter_kernel,
     dot_kernels,
     multiply_bytes,
+    PanelProduct::multiply,
     fourier_kernels,
     elimination_kernels,
     multiply_complex,

@@ -121,7 +121,8 @@ SAMEBITS_EXPORT const char* samebits_settings() {
 SAMEBITS_EXPORT const char* samebits_ops() {
   std::string table;
   for (const auto& [type, row] : op_table())
-    table += record(type, row.kind == inference::Node::Kind::kOnHost);
+    if (!type.starts_with("samebits."))
+      table += record(type, row.kind == inference::Node::Kind::kOnHost);
   return reply(std::move(table));
 }
 

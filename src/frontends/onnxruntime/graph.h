@@ -61,6 +61,7 @@ struct Node {
   // Set by channels_last.h: its images have their channels last, and its filter is
   // [taps..., input channel, output channel].
   bool has_channels_last = false;
+  int64_t panel_columns = 0;  // Set by weight_panels.h: the columns of a factor that is in panels.
 };
 
 struct Graph {

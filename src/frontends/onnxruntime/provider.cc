@@ -3,68 +3,12 @@
 #include <algorithm>
 
 #include "frontends/onnxruntime/claims.h"
+#include "frontends/onnxruntime/compiled_group.h"
 #include "frontends/onnxruntime/reading.h"
-#include "frontends/onnxruntime/translation.h"
 #include "platform/messages.h"
 
 namespace samebits::onnx {
 namespace {
-
-using inference::Side;
-
-// One group of nodes, which ONNX Runtime runs as one node.
-class CompiledGroup final : public OrtNodeComputeInfo {
- public:
-  CompiledGroup(Provider& provider, Graph graph, const Target& target)
-      : OrtNodeComputeInfo{}, provider_(provider), outputs_(graph.outputs) {
-    runner_ = translate(std::move(graph), target);
-    ort_version_supported = ORT_API_VERSION;
-    CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-      *state = nullptr;
-      return nullptr;
-    };
-    ReleaseState = [](OrtNodeComputeInfo*, void*) {};
-    Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
-      return guarded([&] { static_cast<CompiledGroup*>(self)->run(Ort::KernelContext(context)); });
-    };
-  }
-
- private:
-  void run(const Ort::KernelContext& context) {
-    inference::Data inputs(context.GetInputCount());
-    for (size_t i = 0; i < inputs.size(); ++i)
-      inputs[i] = inference::Datum::of(tensor_of(context.GetInput(i)), Side::kHost);
-    const auto memory_of = [&](size_t index, const Dims& shape) {
-      Ort::UnownedValue value = context.GetOutput(index, shape.begin(), shape.size());
-      return value == nullptr ? nullptr : value.GetTensorMutableRawData();
-    };
-    const auto allocate = [&](int index, DType dtype, const Dims& shape) {
-      void* data = outputs_[index].type.is_packed() ? nullptr : memory_of(index, shape);
-      return data == nullptr ? inference::host_tensor(dtype, shape)
-                             : graph::Tensor{dtype, shape, data, nullptr};
-    };
-    provider_.with_devices([&](const inference::Devices& devices) {
-      const inference::Data results = runner_->run(inputs, devices, std::cref(allocate));
-      for (size_t i = 0; i < results.size(); ++i) {
-        inference::Datum& result = *results[i];
-        const ElementType type = outputs_[i].type;
-        require(result.dtype == type.dtype, "an output is ", result.dtype, " and not ", type.dtype);
-        void* data = memory_of(i, result.shape);
-        if (data == nullptr || result.bytes() == 0) continue;
-        if (result.on_gpu && !result.on_host && !type.is_packed()) {
-          devices.gpu->download(data, result.on_gpu->data, result.bytes());
-        } else if (const graph::Tensor& tensor = devices.fetch(result, Side::kHost);
-                   tensor.data != data) {
-          write_elements(tensor, type, data);
-        }
-      }
-    });
-  }
-
-  Provider& provider_;
-  const std::vector<Node::Port> outputs_;
-  std::shared_ptr<inference::ModelRunner> runner_;
-};
 
 Backend* open_gpu(Gpus& gpus, const Options& options) {
   if (!options.is_enabled || !options.wants_gpu) return nullptr;
@@ -154,7 +98,8 @@ void Provider::claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* support) {
     if (is_final && options_.settings.is_strict && !outsiders_.empty())
       claims.groups = {graph.GetNodes()};
   }
-  const OrtNodeFusionOptions fusion{ORT_API_VERSION, true};
+  // The CPU reads the weights where ONNX Runtime has them, while a GPU needs them only once.
+  const OrtNodeFusionOptions fusion{ORT_API_VERSION, gpu_ != nullptr};
   for (const std::vector<Ort::ConstNode>& group : claims.groups) {
     const std::vector<const OrtNode*> nodes(group.begin(), group.end());
     Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(),
@@ -169,8 +114,9 @@ void Provider::compile(const OrtGraph** graphs, const OrtNode** fused, size_t co
   with_devices([&](const inference::Devices& devices) {
     for (size_t i = 0; i < count; ++i) {
       groups.push_back(std::make_unique<CompiledGroup>(
-          *this, read_graph(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i])),
-          Target{engine_.session, devices, options_.fuses}));
+          read_graph(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i])), engine_.session,
+          devices, options_.fuses,
+          [this](const CompiledGroup::Work& work) { with_devices(work); }));
     }
   });
   for (size_t i = 0; i < count; ++i) results[i] = groups[i].release();

@@ -15,8 +15,6 @@ namespace samebits::onnx {
 
 inline constexpr const char* kProviderName = "SamebitsExecutionProvider";
 
-struct Outsider;
-
 class Provider final : public OrtEp {
  public:
   Provider(Engines& engines, Options options);
@@ -24,10 +22,9 @@ class Provider final : public OrtEp {
   Provider& operator=(const Provider&) = delete;
   ~Provider();
 
+ private:
   // Calls `use` with the back ends, and waits for the GPU's work.
   void with_devices(const std::function<void(const inference::Devices&)>& use);
-
- private:
   void claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* support);
   void compile(const OrtGraph** graphs, const OrtNode** fused, size_t count,
                OrtNodeComputeInfo** results);

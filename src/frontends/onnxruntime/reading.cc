@@ -73,7 +73,11 @@ class GraphReader {
 
   Graph read(Ort::ConstGraph source, const std::vector<Ort::ConstValueInfo>& inputs,
              const std::vector<Ort::ConstValueInfo>& outputs) {
-    for (const Ort::ConstValueInfo& input : inputs) graph_.inputs.push_back(define(input));
+    for (const Ort::ConstValueInfo& initializer : source.GetInitializers()) {
+      if (outer_ == nullptr && initializer.IsConstantInitializer()) find(initializer);
+    }
+    for (const Ort::ConstValueInfo& input : inputs)
+      graph_.inputs.push_back(ports_.contains(input.GetName()) ? find(input) : define(input));
     for (const Ort::ConstValueInfo& initializer : source.GetInitializers()) find(initializer);
     for (const Ort::ConstNode& node : source.GetNodes()) add_node(node);
     for (const Ort::ConstValueInfo& output : outputs) graph_.outputs.push_back(find(output));

@@ -15,7 +15,7 @@ std::string name_of(Ort::ConstNode node);
 Node read_node(Ort::ConstNode node);
 
 // The nodes that ONNX Runtime has replaced with `fused`, whose inputs and outputs the result has.
-// Its constants only borrow their memory.
+// An input may be a constant. Constants only borrow their memory.
 Graph read_graph(Ort::ConstGraph graph, Ort::ConstNode fused);
 
 // A tensor that borrows the value's memory.

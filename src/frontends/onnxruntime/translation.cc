@@ -5,6 +5,7 @@
 #include "core/encoding.h"
 #include "frontends/onnxruntime/channels_last.h"
 #include "frontends/onnxruntime/ops/table.h"
+#include "frontends/onnxruntime/weight_panels.h"
 
 namespace samebits::onnx {
 namespace {
@@ -141,8 +142,13 @@ class Translator {
 
 std::shared_ptr<inference::ModelRunner> translate(Graph graph, const Target& target) {
   move_channels_last(graph);
-  return std::make_shared<inference::ModelRunner>(
-      Translator(graph, target).take_model(), target.devices, target.session.host(), target.fuses);
+  if (const int64_t width = target.devices.backend(target.devices.main_side()).panel_width();
+      width > 0)
+    arrange_weights(graph, width, target.panel_budget);
+  inference::Model model = Translator(graph, target).take_model();
+  inference::simplify(model, target.devices, target.lender);
+  return std::make_shared<inference::ModelRunner>(std::move(model), target.session.host(),
+                                                  target.fuses);
 }
 
 }  // namespace samebits::onnx

@@ -13,6 +13,8 @@ struct Target {
   Session& session;
   const inference::Devices& devices;  // For the work on constants, and to hold them.
   bool fuses;
+  inference::Lender lender;
+  int64_t& panel_budget;  // As in weight_panels.h.
 };
 
 // Every node must have a row in the op table.

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <utility>
 
 #include "conformance/harness.h"
@@ -110,6 +111,36 @@ TEST(DotShapes, OneRowTimesAMatrixOfSixteenBits) {
     Expression output({batches, 1, columns});
     store_result(c, output);
     c.backend().dot({Expression::reading(row), Expression::reading(matrix), output});
+  });
+}
+
+// The widths are those of the panels of NEON, AVX2 and AVX-512.
+TEST(DotShapes, AMatrixInPanelsWithAPromisedLeastMagnitude) {
+  expect_reference_bits(config().cases, [](Case& c) {
+    const int64_t rows = c.pick(Dims{1, 5, 11, config().small ? 13 : 110});
+    const int64_t depth = c.pick(Dims{3, 256, 300});
+    const int64_t panels = c.between(2, 3);
+    const int lowest = c.one_in(2) ? -66 : -8;
+    const bool has_zeros = c.one_in(2);
+    Bits factors = c.moderate(DType::kFloat32, rows * depth, lowest, lowest + 4);
+    for (int64_t i = 0; has_zeros && i < rows * depth; ++i) factors[i] *= i % depth % 3 / 2;
+    const Expression left = Expression::reading(c.dense(DType::kFloat32, {rows, depth}, factors));
+    for (const int64_t width : {12, 16, 32}) {
+      const View right =
+          c.dense(DType::kFloat32, {panels, depth, width},
+                  c.moderate(DType::kFloat32, panels * depth * width, lowest, lowest + 4));
+      Expression output({rows, panels, width});
+      store_result(c, output);
+      c.backend().dot({left,
+                       Expression::reading(right.moved(0, 1)),
+                       output,
+                       1,
+                       1,
+                       2,
+                       has_zeros,
+                       {},
+                       std::ldexp(1.0F, lowest)});
+    }
   });
 }
 

@@ -124,8 +124,9 @@ TEST(Reduce, ProductsOfMatricesOfBytes) {
   expect_reference_bits(config().cases, [](Case& c) {
     const bool is_wide = !config().small && c.one_in(4);
     const int64_t batches = c.between(1, 2);
-    const int64_t rows = c.pick(Dims{1, 2, 3, 19});
-    const int64_t depth = is_wide ? c.between(1, 12) : c.pick(Dims{1, 7, 32, 75});
+    const int64_t rows = c.pick(Dims{1, 2, 3, 19, is_wide ? 17 : 201});
+    const int64_t depth =
+        is_wide ? c.between(1, 12) : c.pick(Dims{1, 7, 32, 75, rows > 19 ? 3 : 601});
     const int64_t columns = is_wide ? c.pick(Dims{600, 9000}) : c.between(1, 70);
     const auto type = [&] { return c.one_in(2) ? DType::kInt8 : DType::kUint8; };
     const DType right_type = type();
@@ -134,7 +135,8 @@ TEST(Reduce, ProductsOfMatricesOfBytes) {
                            ? c.dense(right_type, {batches, columns, depth}, bits).transposed()
                            : c.dense(right_type, {batches, depth, columns}, bits);
     Expression terms({batches, rows, depth, columns});
-    const Value factor = terms.load(c.input(type(), {batches, rows, depth}).expanded(3));
+    const Value factor = terms.load(
+        c.input(c.one_in(3) ? DType::kInt16 : type(), {batches, rows, depth}).expanded(3));
     terms.yield(factor * terms.load(right.expanded(1)));
     const View sums = c.output(DType::kInt32, {batches, rows, 1, columns});
     c.backend().reduce({Function::kAdd, {2}, terms, Expression::writing(sums)});

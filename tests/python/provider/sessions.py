@@ -101,7 +101,7 @@ def node(op, inputs, outputs="y", **attributes):
 
 
 def assert_close(given, expected, tolerance=1e-5):
-    """Floats may differ by that share of the largest expected magnitude, and integers not at all."""
+    """Floats may differ by that share of the largest expected one, and integers not at all."""
     assert len(given) == len(expected)
     for ours_, theirs in zip(given, expected, strict=True):
         assert (ours_.dtype, ours_.shape) == (theirs.dtype, theirs.shape)

@@ -1,12 +1,13 @@
 """The runtime for an `.onnx` file, on ONNX Runtime.
 
 A side is an execution provider with its options. The option `level` is not passed on, and sets how
-far the graph is optimised.
+far the graph is optimised. The provider `samebits` needs the package onnxruntime-ep-samebits.
 """
 
 import contextlib
 import difflib
 import functools
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from samebits.audit.models.graph import Placement, Runtime, Side, Tensor
 from samebits.audit.models.onnx_graph import OnnxGraph, reads
 
 _CPU = "CPUExecutionProvider"
+_SAMEBITS = "SamebitsExecutionProvider"
 _LEVELS = {
     "none": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
     "basic": ort.GraphOptimizationLevel.ORT_ENABLE_BASIC,
@@ -44,6 +46,10 @@ def _session(model: str | bytes, level: str, providers: Sequence[Any], **setting
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     for name, value in settings.items():
         options.add_session_config_entry(f"session.{name}", value)
+    if providers[0][0] == _SAMEBITS:
+        import onnxruntime_ep_samebits
+
+        return onnxruntime_ep_samebits.InferenceSession(model, options, providers)
     # With fallback on, a provider that fails would silently be replaced by the CPU's.
     return ort.InferenceSession(model, options, providers, enable_fallback=False)
 
@@ -51,12 +57,19 @@ def _session(model: str | bytes, level: str, providers: Sequence[Any], **setting
 class OnnxRuntime(Runtime):
     def __init__(self, path: Path, side: Side, folder: Path) -> None:
         options = dict(side.options)
-        self._level = options.pop("level", "all").lower()
+        is_ours = _short_provider_name(side.name) == _short_provider_name(_SAMEBITS)
+        self._level = options.pop("level", "none" if is_ours else "all").lower()
         if self._level not in _LEVELS:
             raise InputError(f"level={self._level} is not valid; choose from {', '.join(_LEVELS)}")
         available = {
             _short_provider_name(provider): provider for provider in ort.get_available_providers()
         }
+        if importlib.util.find_spec("onnxruntime_ep_samebits"):
+            available[_short_provider_name(_SAMEBITS)] = _SAMEBITS
+        elif is_ours:
+            raise InputError("the provider samebits needs the package onnxruntime-ep-samebits")
+        if is_ours and (self._level != "none" or set(options) - {"device", "threads"}):
+            raise InputError("samebits takes the options device and threads, and only level=none")
         if _short_provider_name(side.name) not in available:
             raise InputError(
                 f"there is no provider '{side.name}' here; choose from {', '.join(available)}"

@@ -1,5 +1,6 @@
 // Convolutions of floats, and their transposes.
 
+#include "frontends/onnxruntime/ops/matrices.h"
 #include "frontends/onnxruntime/ops/table.h"
 #include "frontends/onnxruntime/ops/windows.h"
 #include "ops/elementwise.h"
@@ -21,7 +22,11 @@ void give_with_bias(Op& op, const View& sums) {
 void convolve(Op& op) {
   ops::Convolution convolution = read_convolution(op, 1);
   convolution.output = op.array(compute_type(op.output_type()), convolution.output.shape);
-  ops::convolve(op.backend(), convolution);
+  if (op.node.panel_columns > 0) {
+    ops::convolve(op.backend(), convolution, panels_of(op));
+  } else {
+    ops::convolve(op.backend(), convolution);
+  }
   give_with_bias(op, convolution.output);
 }
 
@@ -155,7 +160,7 @@ Rows convolution_rows() {
   return {
       {"CausalConvWithState", convolve_causally},
       {"Col2Im", columns_to_image, {1, 2}, Images::kNone, inference::Node::Kind::kAlone},
-      {"Conv", convolve, {}, Images::kConvolves},
+      {"Conv", convolve, {kLeastWeight}, Images::kConvolves},
       {"ConvTranspose", convolve_transposed, {}, Images::kConvolves},
   };
 }

@@ -28,14 +28,42 @@ View transposed_if(const Op& op, const char* attribute, const View& view) {
   return op.node.get(attribute, 0) != 0 && view.rank() > 1 ? view.transposed() : view;
 }
 
+void arrange_panels(Op& op) {
+  const View matrix = op[0].permuted(op.node.get("perm", Dims()));
+  const View values = op.output(ops::Panels::shape_for(matrix.shape, op.node.get("width", 1)));
+  ops::Panels::arrange(op.backend(), matrix, values, op.output({}, 1));
+}
+
+// The shape of the product of `left` with the node's panels.
+Dims panel_product_shape(const Op& op, const View& left) {
+  const Dims right = {op[1].shape[1], op.node.panel_columns};
+  require(left.rank() > 0 && left.shape.back() == right[0], "cannot multiply shape ", left.shape,
+          " by ", right);
+  Dims shape = left.shape;
+  shape.back() = right[1];
+  return shape;
+}
+
 void matmul(Op& op) {
+  if (op.node.panel_columns > 0) {
+    const View output = op.output(panel_product_shape(op, op[0]));
+    const auto as_matrix = [](const View& view) {
+      return view.reshaped({view.count() / view.shape.back(), view.shape.back()});
+    };
+    panels_of(op).multiply(op.backend(), as_matrix(op[0]), as_matrix(output));
+    return;
+  }
   const Factors factors(op[0], op[1]);
   ops::matmul(op.backend(), factors.left, factors.right, factors.output(op));
 }
 
 void gemm(Op& op) {
-  const View product = op.product(transposed_if(op, "transA", op.ranked(0, 2, "A")),
-                                  transposed_if(op, "transB", op.ranked(1, 2, "B")));
+  const View left = transposed_if(op, "transA", op.ranked(0, 2, "A"));
+  const bool has_panels = op.node.panel_columns > 0;
+  const View product = has_panels
+                           ? op.array(left.dtype, panel_product_shape(op, left))
+                           : op.product(left, transposed_if(op, "transB", op.ranked(1, 2, "B")));
+  if (has_panels) panels_of(op).multiply(op.backend(), left, product);
   op.store(op.output(product.shape), [&](Expression& e) {
     const Value scaled = times_attribute(op, "alpha", e.load(product));
     const bool adds = op.has(2) && op.node.get("beta", 1.0F) != 0;
@@ -120,12 +148,20 @@ Factors::Factors(const View& given_left, const View& given_right)
   if (given_right.rank() == 1) given_shape.pop_back();
 }
 
+ops::Panels panels_of(const Op& op) {
+  return {op[1], op.node.panel_columns,
+          static_cast<float>(op.number(kLeastWeight, "the least weight"))};
+}
+
 Rows matrix_rows() {
   return {
       {.type = "Det", .kernel = determinant, .kind = inference::Node::Kind::kAlone},
       {"Einsum", einsum},
-      {"Gemm", gemm},
-      {"MatMul", matmul},
+      {"Gemm", gemm, {kLeastWeight}},
+      {"MatMul", matmul, {kLeastWeight}},
+      {.type = "samebits.Panels",
+       .kernel = arrange_panels,
+       .refusal = [](const Node&) { return "not an op of ONNX"; }},
       {"com.microsoft.FusedMatMul", fused_matmul},
   };
 }

@@ -1,7 +1,9 @@
-// The shape rule of ONNX's matrix products, which the quantised ones share.
+// What ONNX's matrix products share with the quantised ones and with convolutions.
 #pragma once
 
 #include "frontends/onnxruntime/ops/op.h"
+#include "frontends/onnxruntime/weight_panels.h"
+#include "ops/layers/panels.h"
 
 namespace samebits::onnx {
 
@@ -17,5 +19,8 @@ struct Factors {
   Dims shape;        // Of their product.
   Dims given_shape;  // That, without the axes that a vector did not have.
 };
+
+// The weights of a node whose `panel_columns` is set.
+ops::Panels panels_of(const Op& op);
 
 }  // namespace samebits::onnx

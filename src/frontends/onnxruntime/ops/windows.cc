@@ -41,7 +41,13 @@ ops::WindowAxis WindowAttributes::along(int axis, int64_t input, int64_t taps) c
 ops::Convolution read_convolution(const Op& op, int filter_index) {
   const View input = op.image(0);
   const int rank = input.rank();
-  View filter = op.ranked(filter_index, rank, "the filter");
+  View filter = op[filter_index];
+  if (op.node.panel_columns > 0) {
+    Dims shape = filter.shape.part(1, filter.rank());
+    shape.back() = op.node.panel_columns;
+    filter = View::row_major(filter.dtype, nullptr, shape);
+  }
+  require(filter.rank() == rank, "the input has rank ", rank, ", and the filter ", filter.rank());
   if (!op.node.has_channels_last) filter = filter.moved(1, rank - 1).moved(0, rank - 1);
   const int64_t groups = op.node.get("group", 1);
   require(groups > 0 && input.shape.back() / groups == filter.shape[rank - 2] &&
