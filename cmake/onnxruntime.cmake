@@ -21,3 +21,7 @@ if(NOT APPLE)
 endif()
 install(TARGETS samebits_onnxruntime samebits-devices DESTINATION onnxruntime_ep_samebits/lib
         COMPONENT onnxruntime EXCLUDE_FROM_ALL)
+if(SKBUILD)
+  install(FILES LICENSE NOTICE DESTINATION ${SKBUILD_METADATA_DIR}/licenses
+          COMPONENT onnxruntime EXCLUDE_FROM_ALL)
+endif()

@@ -104,6 +104,10 @@ class Shortcuts {
   // channel or as many as the input's last axis has.
   virtual void round_to_grid(const View& grid, bool divides, const View& input,
                              const View& output) = 0;
+  // `PackedWeights::multiply` of ops/layers/integer_layers.h. The views are row-major, and float32
+  // but for the bytes. `left` has a term for every weight of a column, and the zeros are levels.
+  virtual bool multiply_by_packed(const View& left, const View& bytes, int bits, const View& scales,
+                                  const View& zeros, const View& output) = 0;
   // `Panel` of ops/lu.cc.
   virtual bool factorise_panel(const View& columns, const View& order) = 0;
   // `reorder_rows` of ops/lu.cc.

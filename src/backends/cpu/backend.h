@@ -65,6 +65,8 @@ class CpuBackend final : public HostBackend, private Shortcuts {
   void count_larger(const View& rows, const View& bounds, const View& counts) override;
   void round_to_grid(const View& grid, bool divides, const View& input,
                      const View& output) override;
+  bool multiply_by_packed(const View& left, const View& bytes, int bits, const View& scales,
+                          const View& zeros, const View& output) override;
   bool factorise_panel(const View& columns, const View& order) override;
   bool reorder_rows(const View& order, const View& matrices) override;
   bool substitute(Triangle triangle, const View& matrix, const View& values) override;

@@ -156,6 +156,18 @@ struct ByteTask {
   int64_t out_stride;
 };
 
+// The weights of packed_weights.cc that become one panel of floats.
+struct PackedPanel {
+  const std::byte* bytes;  // [column, block, byte]
+  const float* scales;     // [column, block]
+  const float* zeros;
+  int64_t columns;  // How many there are from these on, which may be fewer than the panel has.
+  int64_t blocks;
+  int64_t block_bytes;  // A multiple of 16.
+  int bits;
+  float* out;
+};
+
 // The real and the imaginary parts of complex numbers, each of which are `stride` elements apart.
 // Real numbers have no `im`.
 struct Parts {
@@ -241,6 +253,7 @@ struct Kernels {
   void (*multiply_bytes)(const ByteTask& task);
   // As `DotKernels::multiply`, for a float32 matrix in whole panels; see panel_product-inl.h.
   void (*multiply_panels)(const Product& product, void* scratch);
+  void (*unpack_panel)(const PackedPanel& panel);
   FourierKernels (*fourier)(DType type);
   EliminationKernels (*elimination)(DType type);
   // Multiplies `count` complex numbers whose parts have that type.

@@ -56,6 +56,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/zero_terms-inl.h"
 #include "backends/cpu/dot-inl.h"
 #include "backends/cpu/panel_product-inl.h"
+#include "backends/cpu/packed_weights-inl.h"
 #include "backends/cpu/byte_product-inl.h"
 #include "backends/cpu/random-inl.h"
 #include "backends/cpu/complex_product-inl.h"
@@ -79,6 +80,7 @@ constexpr Kernels kKernels = {
     dot_kernels,
     multiply_bytes,
     PanelProduct::multiply,
+    unpack_panel,
     fourier_kernels,
     elimination_kernels,
     multiply_complex,

@@ -1,5 +1,6 @@
 #include "ops/layers/integer_layers.h"
 
+#include "core/shortcuts.h"
 #include "ops/matmul.h"
 #include "ops/padding.h"
 
@@ -32,6 +33,24 @@ Value field_of(Expression& e, Value byte, int bits, int axis) {
   Dims strides(e.shape().size(), 0);
   strides[axis] = bits;
   return (byte >> e.index(DType::kInt32, strides)) & ((1 << bits) - 1);
+}
+
+// The weights must have their zeros, and those and the scales the compute type.
+void multiply_by_fields(Backend& backend, const View& left, const PackedWeights& packed,
+                        const View& output) {
+  const View& bytes = packed.bytes;
+  Expression weights({bytes.shape[1], bytes.shape[2], 8 / packed.bits, bytes.shape[0]});
+  const auto of_block = [&](const View& view) {
+    return weights.load(view.transposed().expanded(1).expanded(1));
+  };
+  const Value level =
+      field_of(weights, weights.load(bytes.moved(0, 2).expanded(2)), packed.bits, 2);
+  const Value centred = cast(level, output.dtype) - of_block(*packed.zeros);
+  weights.yield(centred * of_block(packed.scales));
+  Dims shape = weights.shape().part(0, 3);
+  shape.insert(0, left.shape[0]);
+  backend.dot(
+      {Expression::reading(left.reshaped(shape)), weights, Expression::writing(output), 1, 3, 1});
 }
 
 }  // namespace
@@ -120,24 +139,24 @@ void convolve_levels(Scratch& scratch, const Convolution& convolution,
 
 void PackedWeights::multiply(Scratch& scratch, const View& left, const View& output) const {
   if (output.count() == 0) return;
-  const Dims depth = {bytes.shape[1], bytes.shape[2], 8 / bits};
-  View rows = left;
-  if (element_count(depth) > left.shape[1]) {
-    rows = scratch.array(left.dtype, {left.shape[0], element_count(depth)});
-    pad_with_zeros(scratch.backend(), left, {0, 0}, rows);
+  const DType type = output.dtype;
+  View rows = scratch.converted(left, type);
+  if (const int64_t depth = bytes.shape[1] * bytes.shape[2] * 8 / bits; depth > left.shape[1]) {
+    const View padded = scratch.array(type, {left.shape[0], depth});
+    pad_with_zeros(scratch.backend(), std::exchange(rows, padded), {0, 0}, padded);
   }
-  Expression weights({depth[0], depth[1], depth[2], bytes.shape[0]});
-  const auto of_block = [&](const View& view) {
-    return weights.load(view.transposed().expanded(1).expanded(1));
-  };
-  const Value level = field_of(weights, weights.load(bytes.moved(0, 2).expanded(2)), bits, 2);
-  const Value scale = of_block(scales);
-  const Value zero =
-      zeros ? as_computed(of_block(*zeros), scale.type) : like(scale, 1 << (bits - 1));
-  weights.yield((cast(level, scale.type) - zero) * scale);
-  scratch.backend().dot(
-      {Expression::reading(rows.reshaped({rows.shape[0], depth[0], depth[1], depth[2]})), weights,
-       Expression::writing(output), 1, 3, 1});
+  const View all_zeros = scratch.map(scales.shape, [&](Expression& e) {
+    return zeros ? as_computed(e.load(*zeros), type) : e.constant(type, 1 << (bits - 1));
+  });
+  const bool has_shortcut = type == DType::kFloat32 && !(zeros && is_float(zeros->dtype));
+  scratch.backend().as_one_step(
+      {rows, bytes, scratch.converted(scales, type), all_zeros, output},
+      [has_shortcut, bits = bits](Backend& backend, std::span<const View> v) {
+        Shortcuts* shortcuts = has_shortcut ? backend.shortcuts() : nullptr;
+        if (shortcuts == nullptr ||
+            !shortcuts->multiply_by_packed(v[0], v[1], bits, v[2], v[3], v[4]))
+          multiply_by_fields(backend, v[0], {v[1], v[2], v[3], bits}, v[4]);
+      });
 }
 
 View unpack_fields(Scratch& scratch, const View& bytes, int bits) {

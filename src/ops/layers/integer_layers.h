@@ -51,7 +51,7 @@ struct PackedWeights {
   int bits;
 
   // The dot product of row-major [rows, depth] with the weights (level - zero) * scale, which are
-  // never stored. The last block may reach past the depth.
+  // never stored. The last block may reach past the depth. The output has the compute type.
   void multiply(Scratch& scratch, const View& left, const View& output) const;
 };
 

@@ -7,6 +7,7 @@
 #include "ops/complex/formulas.h"
 #include "ops/complex/transform.h"
 #include "ops/crops.h"
+#include "ops/layers/integer_layers.h"
 #include "ops/lu.h"
 #include "ops/ordering.h"
 #include "ops/qr.h"
@@ -90,6 +91,28 @@ TEST(Shortcuts, ComplexProducts) {
                                as_complex(hard_tensor(c, type, shape))};
     ops::complex::apply_formula(c.backend(), ops::complex::multiply, inputs,
                                 as_complex(c.dense_output(type, shape)));
+  });
+}
+
+TEST(Shortcuts, ProductsWithPackedWeights) {
+  expect_shortcut_bits([](Case& c) {
+    constexpr DType kFloat = DType::kFloat32;
+    const int bits = 2 << c.between(0, 2);
+    const Dims blocks = {c.between(1, 70), c.between(1, 3)};
+    const int64_t block_bytes = c.pick(Dims{8, 16, 64});
+    const int64_t depth = blocks[1] * block_bytes * 8 / bits - c.between(0, 3);
+    const int64_t rows = c.pick(Dims{1, 3, 9});
+    const auto bytes = [&](const Dims& shape) {
+      return c.dense(DType::kUint8, shape, c.anything(DType::kUint8, element_count(shape)));
+    };
+    const View scales = c.one_in(4)
+                            ? hard_tensor(c, kFloat, blocks)
+                            : c.dense(kFloat, blocks, c.moderate(kFloat, element_count(blocks)));
+    const ops::PackedWeights weights{bytes({blocks[0], blocks[1], block_bytes}), scales,
+                                     bytes(blocks), bits};
+    const View left = hard_tensor(c, kFloat, {rows, depth});
+    ops::Scratch scratch(c.backend());
+    weights.multiply(scratch, left, c.dense_output(kFloat, {rows, blocks[0]}));
   });
 }
 

@@ -437,6 +437,14 @@ def quantised():
     }
 
 
+@case
+def spectra():
+    def frames(length):
+        return single("STFT", real(2, 90, 1), np.int64(5), real(length), stored=[1, 2])
+
+    return {"short": frames(20), "long": frames(40)}
+
+
 def body(nodes, inputs, outputs, weights=None):
     return graph_of(nodes, inputs, outputs.split(), weights)
 

@@ -42,6 +42,13 @@ def test_a_weight_gives_the_bits_of_an_input():
             ), name
 
 
+def test_a_vocoders_phase_of_a_steady_signal_is_no_nan():
+    window = (0.5 - np.cos(np.arange(20) * np.pi / 10) / 2).astype(np.float32)
+    signals = np.repeat(real(200, 1, 1) / 4 + 0.5, 20, axis=1)
+    [spectra] = run(single("STFT", signals, np.int64(5), window))
+    assert (spectra != 0).any(axis=-1).all()
+
+
 def test_packed_attention_inputs_give_the_bits_of_separate_ones():
     """Stock has no CPU kernel for them."""
     packed = real(2, 3, 2, 3, 8)

@@ -1,5 +1,6 @@
 // Fourier transforms and windows. A complex number is a last axis of extent 2.
 
+#include <bit>
 #include <numbers>
 
 #include "frontends/onnxruntime/ops/table.h"
@@ -65,6 +66,21 @@ void fourier_transform(Op& op) {
               .moved(rank - 2, axis));
 }
 
+// The first `bins` results for real [batch, frame, sample, 1], as dot products with cosines and
+// sines.
+View transformed_directly(Op& op, const View& frames, int64_t bins) {
+  const int64_t length = frames.shape[2];
+  std::vector<double> waves;
+  for (int64_t i = 0; i < length * bins; ++i) {
+    const int64_t turns = i / bins * (i % bins) % length;
+    const double angle =
+        2 * std::numbers::pi * static_cast<double>(turns) / static_cast<double>(length);
+    waves.insert(waves.end(), {numerics::cosine(angle), -numerics::sine(angle)});
+  }
+  const View basis = op.table(waves, compute_type(frames.dtype)).reshaped({length, 2 * bins});
+  return op.product(frames.permuted({0, 1, 2}), basis).split(2, bins);
+}
+
 void short_time_transform(Op& op) {
   const View signal = op[0].rank() == 2 ? op[0].expanded(2) : op.ranked(0, 3, "the signal");
   require(op.has(2) || op.has(3), "a window or a frame_length is needed");
@@ -78,7 +94,15 @@ void short_time_transform(Op& op) {
       return sample * e.load(op.shaped(2, {length}, "the window").expanded(1));
     });
   }
-  op.give(transformed(op, frames, length, false, op.node.get("onesided", 1) != 0));
+  const bool is_one_sided = op.node.get("onesided", 1) != 0;
+  // Vocoders have such frames, and find the phase as atan(imaginary / real). For a steady signal,
+  // the fast transform cancels exactly, which would make that 0 / 0.
+  constexpr int64_t kLongestDirect = 32;
+  if (frames.shape[3] == 1 && length <= kLongestDirect && !std::has_single_bit<uint64_t>(length)) {
+    op.give(transformed_directly(op, frames, is_one_sided ? length / 2 + 1 : length));
+  } else {
+    op.give(transformed(op, frames, length, false, is_one_sided));
+  }
 }
 
 // a - b cos(t) + c cos(2 t), where t runs through a full turn.
