@@ -3,8 +3,25 @@
 #include <algorithm>
 
 #include "core/encoding.h"
+#include "core/storage.h"
 
 namespace samebits::inference {
+
+std::vector<Dims> extents_of(const Data& inputs) {
+  std::vector<Dims> extents;
+  extents.reserve(inputs.size());
+  for (const auto& input : inputs) {
+    const DType dtype = input->dtype;
+    if (input->shape.empty() && input->on_host &&
+        (dtype == DType::kInt32 || dtype == DType::kInt64)) {
+      extents.push_back(
+          {-1, integer_of(dtype, load_element(dtype, input->on_host->view().address()))});
+    } else {
+      extents.push_back(input->shape);
+    }
+  }
+  return extents;
+}
 
 std::optional<Growth> growth_between(const std::vector<Dims>& before,
                                      const std::vector<Dims>& now) {
@@ -15,7 +32,7 @@ std::optional<Growth> growth_between(const std::vector<Dims>& before,
     if (!std::ranges::equal(before[i], now[i], std::less_equal())) return {};
     if (before[i] != now[i]) continue;
     growth[i] = now[i];
-    has_steady_input = has_steady_input || !now[i].empty();
+    has_steady_input = has_steady_input || (!now[i].empty() && now[i][0] >= 0);
   }
   return has_steady_input ? std::optional(growth) : std::nullopt;
 }

@@ -14,7 +14,11 @@
 
 namespace samebits::inference {
 
-// The shapes of a model's inputs, with nothing in place of those that grow.
+// The shape of each input. A whole number on the host may be a length or the counter of a loop, so
+// it stands as {-1, its value}, and can grow too.
+std::vector<Dims> extents_of(const Data& inputs);
+
+// The extents of a model's inputs, with nothing in place of those that grow.
 using Growth = std::vector<std::optional<Dims>>;
 
 // Returns nothing unless some inputs have grown, none has shrunk, and one that is no scalar has

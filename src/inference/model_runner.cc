@@ -148,6 +148,7 @@ ModelRunner::ModelRunner(Model model, Backend& host, bool fuses)
     : model_(std::move(model)), host_(host), fuses_(fuses) {
   is_known_ = find_shape_arithmetic(model_);
   std::vector<bool> runs_alone;
+  runs_alone.reserve(model_.nodes.size());
   for (const Node& node : model_.nodes) runs_alone.push_back(!fuses || !node.is_fusible());
   usual_ = schedule(std::move(runs_alone));
 }
@@ -166,10 +167,10 @@ Data ModelRunner::run(const Data& inputs, const Devices& devices, const OutputAl
 std::shared_ptr<const Schedule> ModelRunner::choose(const Data& inputs,
                                                     std::optional<Growth>& growth) {
   if (!fuses_) return usual_;
-  std::vector<Dims> shapes;
-  for (const auto& input : inputs) shapes.push_back(input->shape);
+  const std::vector<Dims> shapes = extents_of(inputs);
   const std::lock_guard lock(mutex_);
   const std::vector<Dims> before = std::exchange(last_shapes_, shapes);
+  if (before == shapes) return usual_;
   if (for_growth_ != nullptr && fits(learnt_growth_, shapes)) return for_growth_;
   growth = growth_between(before, shapes);
   return growth ? schedule(std::vector<bool>(model_.nodes.size(), true)) : usual_;

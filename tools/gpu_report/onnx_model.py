@@ -41,7 +41,7 @@ def write(path: Path) -> None:
     path.write_bytes(build(made_up_weights()).SerializeToString())
     session = InferenceSession(path, providers=[(PROVIDER, {"device": "cpu"})])
     positions = np.arange(TOKENS)[None]
-    arrays = {"tokens": positions * 7 % WORDS, "positions": positions}
+    arrays: dict[str, Any] = {"tokens": positions * 7 % WORDS, "positions": positions}
     for each in session.get_inputs()[2:]:
         arrays[each.name] = np.zeros((1, each.shape[1], 0, each.shape[3]), np.float32)
     names = [each.name for each in session.get_outputs()]

@@ -25,6 +25,11 @@ std::string option_of(const OrtSessionOptions* options, const std::string& name)
   return Ort::ConstSessionOptions(options).GetConfigEntryOrDefault(key.c_str(), "");
 }
 
+Provider* make_provider(const OrtSessionOptions* options) {
+  const auto option = [&](const std::string& name) { return option_of(options, name); };
+  return new Provider(the_engines(), Options::read(option));
+}
+
 // The provider is offered for the CPU, whose memory holds its inputs and outputs. It finds GPUs by
 // itself, since ONNX Runtime does not know them all.
 void offer_devices(OrtEpFactory* factory, std::span<const OrtHardwareDevice* const> hardware,
@@ -56,11 +61,7 @@ OrtEpFactory make_factory() {
   factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                         const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
                         const OrtLogger*, OrtEp** provider) noexcept {
-    return guarded([&] {
-      *provider = new Provider(the_engines(), Options::read([&](const std::string& name) {
-                                 return option_of(options, name);
-                               }));
-    });
+    return guarded([&] { *provider = make_provider(options); });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

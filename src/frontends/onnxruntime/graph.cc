@@ -6,7 +6,7 @@ namespace samebits::onnx {
 namespace {
 
 template <class T>
-T first_or(const std::vector<T>& values, T otherwise) {
+T first_or(const std::vector<T>& values, const T& otherwise) {
   return values.empty() ? otherwise : values[0];
 }
 

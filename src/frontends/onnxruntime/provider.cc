@@ -1,6 +1,7 @@
 #include "frontends/onnxruntime/provider.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "frontends/onnxruntime/claims.h"
 #include "frontends/onnxruntime/compiled_group.h"
@@ -55,7 +56,7 @@ Provider::Provider(Engines& engines, Options options)
 
 Provider::~Provider() {
   // A forked child has none of the pool's threads, and would wait for them for ever.
-  if (witness_.is_inherited()) static_cast<void>(threads_.release());
+  if (witness_.is_inherited()) std::ignore = threads_.release();
 }
 
 void Provider::with_devices(const std::function<void(const inference::Devices&)>& use) {

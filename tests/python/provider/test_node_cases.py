@@ -23,7 +23,7 @@ FEW = [
 ]
 
 
-def test_1500_pass_and_each_other_is_refused_or_listed():
+def test_most_pass_and_each_other_is_refused_or_listed():
     names = collections.defaultdict(set)
     for name, case in node_cases.cases().items():
         names[node_cases.outcome(case, "cpu")[0]].add(name.removeprefix("test_"))
@@ -31,7 +31,7 @@ def test_1500_pass_and_each_other_is_refused_or_listed():
     listed = [{name for name in everything if re.match(each, name)} for each in DEPARTURES]
     assert all(listed)
     assert names["differs"] == set().union(*listed) - names["unloadable"]
-    assert len(names["passes"]) >= 1670
+    assert len(names["passes"]) >= 1695
 
 
 def assert_equal_bits(cases):

@@ -217,6 +217,25 @@ def test_random_ops_draw_anew_in_each_run_and_alike_in_each_session():
     assert not np.array_equal(first.run(None, {})[0], normal)
 
 
+def test_a_loop_that_slices_at_its_counter_makes_few_plans():
+    nodes = [
+        node("Unsqueeze", "i zero", "first"),
+        node("Add", "first one", "end"),
+        node("Slice", "x first end", "row"),
+        node("Add", "sum row", "more"),
+        node("Identity", "go", "again"),
+    ]
+    step = body(nodes, {"i": np.int64(0), "go": np.bool_(True), "sum": real(1, 3)}, "again more")
+    weights = {"zero": np.array([0]), "one": np.array([1]), "count": np.int64(300)}
+    feeds = {"x": real(300, 3), "start": real(1, 3)}
+    model = model_of([node("Loop", "count - start", body=step)], feeds, ["y"], weights)
+    plans = placement.plan_count()
+    sessions.assert_close(
+        sessions.ours(model).run(None, feeds), sessions.stock(model).run(None, feeds)
+    )
+    assert placement.plan_count() - plans < 8
+
+
 def test_threads_share_a_session():
     case = CASES["images"]
     session = sessions.ours(case.model(), threads=3)

@@ -18,13 +18,13 @@ namespace {
 // The mask of input 3, with a column for each key. Keys past `given_length` are to be hidden.
 std::optional<View> full_mask(Op& op, int64_t keys, int64_t& given_length) {
   given_length = keys;
-  const std::optional<View> mask = op.optional(3);
+  std::optional<View> mask = op.optional(3);
   if (!mask || mask->rank() == 0 || mask->shape.back() >= keys || mask->shape.back() == 1)
     return mask;
   given_length = mask->shape.back();
   Dims shape = mask->shape;
   shape.back() = keys;
-  const View padded = op.array(mask->dtype, shape);
+  View padded = op.array(mask->dtype, shape);
   ops::pad_with_zeros(op.backend(), *mask, {}, padded);
   return padded;
 }

@@ -87,6 +87,7 @@ void gather_nd(Op& op) {
     // Each position gets its own batch's coordinates in front.
     const int last = indices.rank() - 1;
     std::vector<View> parts;
+    parts.reserve(batch_rank + 1);
     for (int axis = 0; axis < batch_rank; ++axis) {
       parts.push_back(op.map(collapse_axes(indices.shape, {last}),
                              [&](Expression& e) { return e.coordinate(kOffset, axis); }));

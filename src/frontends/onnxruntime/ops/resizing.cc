@@ -27,6 +27,7 @@ void apply_sizes(const Op& op, const std::vector<double>& sizes,
   const int policy =
       op.node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   std::vector<double> scales;
+  scales.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i)
     scales.push_back(sizes[i] / static_cast<double>(std::max<int64_t>(1, axes[i]->input)));
   for (size_t i = 0; i < axes.size(); ++i) {

@@ -70,6 +70,7 @@ void find_unique(Op& op) {
   std::map<int64_t, std::vector<int64_t>, decltype(is_less)> places_by_first(is_less);
   for (int64_t i = 0; i < count; ++i) places_by_first[i].push_back(i);
   std::vector<int64_t> firsts;
+  firsts.reserve(places_by_first.size());
   for (const auto& [first, places] : places_by_first) firsts.push_back(first);
   if (op.node.get("sorted", 1) == 0) std::ranges::sort(firsts);
   std::vector<int64_t> inverse(count);
