@@ -4,7 +4,7 @@ The sender runs the model over the whole text at once. The receiver must run it 
 since each token comes out of the decoder. A single logit that differs between the two would garble
 the rest of the text, so this works only with the same bits on both sides.
 
-    pip install onnx huggingface-hub safetensors tokenizers
+    pip install onnx huggingface-hub safetensors 'tokenizers>=1'
     python examples/compress.py                            # a round trip between the devices
     python examples/compress.py pack notes.txt notes.bin
     python examples/compress.py unpack notes.bin copy.txt --device cpu
@@ -31,6 +31,7 @@ WINDOW = 512
 # A mark, the number of tokens, and the text's CRC-32.
 HEADER = struct.Struct("<4sII")
 MARK = b"sbz1"
+DAMAGED = "the file is damaged, or was packed with another model"
 SAMPLE = (
     "A language model gives a probability to each word that could come next. An arithmetic coder "
     "turns those probabilities into bits: the better the guess, the fewer the bits. The receiver "
@@ -52,22 +53,21 @@ class Encoder:
             self._low, self._width, self._bytes = self._low << 8, self._width << 8, self._bytes + 1
 
     def finish(self) -> bytes:
-        # The interval holds a multiple of 2^56, whose last zeros need not be sent.
-        return (-(-self._low >> 56)).to_bytes(self._bytes - 7).rstrip(b"\0")
+        # The interval holds a multiple of 2^56, whose last seven bytes need not be sent.
+        return (-(-self._low >> 56)).to_bytes(self._bytes - 7)
 
 
 class Decoder:
     def __init__(self, message: bytes) -> None:
-        self._rest = iter(message)
+        self._rest = iter(message + bytes(7))
         self._offset, self._width = 0, 1
+        self._widen(2**64)
 
     def read(self, counts: Any) -> int:
-        if self._width == 1:
-            self._widen(2**64)
         ends = np.cumsum(counts, dtype=np.int64)
         step = self._width // int(ends[-1])
         if self._offset // step >= ends[-1]:
-            raise ValueError("the file is damaged, or was packed with another model")
+            raise ValueError(DAMAGED)
         symbol = int(np.searchsorted(ends, self._offset // step, side="right"))
         self._offset -= step * int(ends[symbol] - counts[symbol])
         self._width = step * int(counts[symbol])
@@ -76,11 +76,13 @@ class Decoder:
 
     def _widen(self, least: int) -> None:
         while self._width < least:
-            self._offset, self._width = self._offset << 8 | next(self._rest, 0), self._width << 8
+            if (byte := next(self._rest, None)) is None:
+                raise ValueError(DAMAGED)
+            self._offset, self._width = self._offset << 8 | byte, self._width << 8
 
 
 class Compressor:
-    def __init__(self, weights: Mapping[str, Any], tokenizer: Tokenizer, device: str) -> None:
+    def __init__(self, weights: Mapping[str, Any], tokenizer: Any, device: str) -> None:
         model = gpt2_onnx.build(weights).SerializeToString()
         self._session = InferenceSession(model, providers=[(get_ep_name(), {"device": device})])
         self._tokenizer = tokenizer
@@ -126,7 +128,7 @@ class Compressor:
         tokens = list(self._decoded(Decoder(packed[HEADER.size :]), count))
         data: bytes = self._tokenizer.decode(tokens, skip_special_tokens=False).encode()
         if zlib.crc32(data) != checksum:
-            raise ValueError("the file is damaged, or was packed with another model")
+            raise ValueError(DAMAGED)
         return data
 
 
@@ -134,7 +136,7 @@ def compressor_for(model: str, device: str) -> Compressor:
     def file(name: str) -> str:
         return str(Path(model, name)) if Path(model).is_dir() else hf_hub_download(model, name)
 
-    tokenizer = Tokenizer.from_file(file("tokenizer.json"))
+    tokenizer = Tokenizer.from_file(file("tokenizer.json")).compile()
     return Compressor(load_file(file("model.safetensors")), tokenizer, device)
 
 

@@ -24,7 +24,7 @@ PINS = {
 }
 BATCHES = {
     "minilm_short": sentences(3, 21),
-    "resnet50": {"pixels": floats(3, 3, 96, 64)},
+    "resnet50": {"pixels": floats(3, 3, 224, 224)},
     "distilgpt2": prompt(numbers(3, 9, below=50000)),
     "whisper_tiny": speech(2),
 }
@@ -133,6 +133,9 @@ def test_the_example_unpacks_on_each_device_what_the_other_packed(tmp_path):
         python(example, "unpack", packed, copy, "--device", receiver)
         assert copy.read_bytes() == text
         assert packed.stat().st_size < 0.7 * len(text)
+    packed.write_bytes(packed.read_bytes()[:-3])
+    cut = python(example, "unpack", packed, tmp_path / "cut", "--device", "cpu", status=1)
+    assert "damaged" in cut.stderr and not (tmp_path / "cut").exists()
 
 
 RUN_MINILM = """
