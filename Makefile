@@ -13,7 +13,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 PACKAGES := tools/system_packages.sh
 SOURCES := $(shell find src python cmake -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml \
 	onnxruntime-ep/pyproject.toml
-NATIVE := $(shell find src tests bench -name '*.cc' -o -name '*.h')
+NATIVE := $(shell find src tests bench examples -name '*.cc' -o -name '*.h' -o -name '*.c')
 MAC := $(filter Darwin,$(shell uname))
 GPU := $(or $(SAMEBITS_GPU),$(if $(MAC),metal,opencl:pocl))
 STAND_INS := $(if $(filter Linux,$(shell uname)),cuda metal)
