@@ -181,7 +181,8 @@ def test_a_bad_index_names_its_node_and_the_session_goes_on(device):
             single("Resize", real(2, 2), None, np.float32([1, 2]), mode="smooth"),
             "mode cannot be 'smooth'",
         ),
-        (single("ConstantOfShape", np.array([2**30, 2**30])), "no room for"),
+        (single("ConstantOfShape", np.array([2**25, 2**25])), "no room for"),
+        (single("Reshape", real(0), np.array([3, 2**62, 0]), allowzero=1), "would have shape"),
     ],
 )
 def test_a_malformed_node_is_named(case, message):

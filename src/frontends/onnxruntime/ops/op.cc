@@ -11,6 +11,15 @@ namespace {
 // A longer list of axes, sizes or scales is refused.
 constexpr int64_t kMostListed = 1 << 20;
 
+// Even an empty tensor must have strides that fit in 63 bits.
+void require_possible(const Dims& shape) {
+  int64_t room = INT64_MAX / 8;
+  for (const int64_t extent : shape) {
+    require(0 <= extent && extent <= room, "an output would have shape ", shape);
+    room /= std::max<int64_t>(extent, 1);
+  }
+}
+
 }  // namespace
 
 View Op::operator[](int index) const {
@@ -99,8 +108,7 @@ View Op::image_output(const Dims& shape) {
 }
 
 View Op::output(const Dims& shape, int index) {
-  require(std::ranges::all_of(shape, [](int64_t extent) { return extent >= 0; }),
-          "an output would have shape ", shape);
+  require_possible(shape);
   require(index < call_.output_count(), "output ", index, " is missing");
   return call_.output(index, shape);
 }
@@ -124,7 +132,10 @@ void Op::give_integers(const Dims& shape, const Dims& values) {
   call_.output_integers(0, shape, values);
 }
 
-void Op::alias(const Dims& shape) { call_.alias(0, 0, shape); }
+void Op::alias(const Dims& shape) {
+  require_possible(shape);
+  call_.alias(0, 0, shape);
+}
 
 void Op::finish() {
   for (int i = 0; i < call_.output_count(); ++i) {
