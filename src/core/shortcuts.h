@@ -100,6 +100,8 @@ class Shortcuts {
   virtual void find_extremes(bool is_maximum, const View& rows, const View& output) = 0;
   // `count_larger` of ops/ordering.cc, for row-major float32 rows.
   virtual void count_larger(const View& rows, const View& bounds, const View& counts) = 0;
+  // `compose_softmax` of ops/softmax.cc, for row-major float32 rows of at most one chunk of a sum.
+  virtual void softmax(const View& logits, const View& output) = 0;
   // `ShiftedGrid::round`. The views are row-major, and the grid is [field, channel], with one
   // channel or as many as the input's last axis has.
   virtual void round_to_grid(const View& grid, bool divides, const View& input,

@@ -1,6 +1,8 @@
 #include "ops/softmax.h"
 
+#include "core/shortcuts.h"
 #include "core/value.h"
+#include "numerics/numerics.h"
 #include "ops/reductions.h"
 
 namespace samebits::ops {
@@ -60,11 +62,27 @@ void map_rows(Backend& backend, const View& logits, const View& output, const Ro
                   });
 }
 
+void compose_softmax(Backend& backend, const View& logits, const View& output) {
+  map_rows(backend, logits, output,
+           [](const Rows& rows, Expression& e) { return rows.probability(e); });
+}
+
+bool suits_shortcut(const View& view) {
+  return view.dtype == DType::kFloat32 && view.rank() >= 1 && view.count() > 0 &&
+         view.shape.back() <= numerics::kSumChunk && view.is_row_major();
+}
+
 }  // namespace
 
 void softmax(Backend& backend, const View& logits, const View& output) {
-  map_rows(backend, logits, output,
-           [](const Rows& rows, Expression& e) { return rows.probability(e); });
+  if (!suits_shortcut(logits) || !suits_shortcut(output)) {
+    compose_softmax(backend, logits, output);
+    return;
+  }
+  by_shortcut_or(
+      backend, {logits, output},
+      [](Shortcuts& shortcuts, auto views) { shortcuts.softmax(views[0], views[1]); },
+      [](Backend& own, auto views) { compose_softmax(own, views[0], views[1]); });
 }
 
 void log_softmax(Backend& backend, const View& logits, const View& output) {

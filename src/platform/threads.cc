@@ -27,32 +27,50 @@ bool spin_until(const Test& is_ready) {
   return false;
 }
 
-// The tasks of one call of `split`, which the caller and its helper threads take in turn. A helper
-// may start after the job is over, so it shares ownership of the job, and then finds no task left.
+// The tasks of one call of `split`. Each thread has a share of consecutive tasks, and turns to the
+// others' shares once its own is done. A thread takes the same share of every job if it can, so it
+// mostly reads what it wrote in the job before, which is still in its core's cache.
+//
+// A helper may start after the job is over, so it shares ownership of the job, and then finds no
+// task left.
 class Job {
  public:
   Job(int64_t tasks, int helpers, const std::function<void(int64_t)>& task)
-      : tasks_(tasks), task_(task), free_slots_(helpers) {}
-
-  void help() {
-    if (free_slots_-- > 0) work();
+      : tasks_(tasks), task_(task), shares_(helpers + 1) {
+    for (int i = 0; i <= helpers; ++i) {
+      shares_[i].next = tasks * i / (helpers + 1);
+      shares_[i].end = tasks * (i + 1) / (helpers + 1);
+    }
   }
 
-  void work() {
-    for (int64_t i = next_++; i < tasks_; i = next_++) {
-      try {
-        task_(i);
-      } catch (...) {
-        const std::lock_guard lock(mutex_);
-        if (!error_ || i < failed_task_) {
-          error_ = std::current_exception();
-          failed_task_ = i;
-        }
+  // Works as one of the helpers, unless the job has enough of them.
+  void help() {
+    thread_local size_t usual = 0;  // Which of the helpers' shares this thread last had.
+    const size_t helpers = shares_.size() - 1;
+    for (size_t i = 0; i < helpers; ++i) {
+      const size_t share = (usual + i) % helpers;
+      if (shares_[1 + share].has_helper.exchange(true)) continue;
+      usual = share;
+      work(1 + share);
+      return;
+    }
+  }
+
+  // The caller's share is the first.
+  void work(size_t own = 0) {
+    int64_t done = 0;
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(own + i) % shares_.size()];
+      while (share.next < share.end) {
+        const int64_t task = share.next++;
+        if (task >= share.end) break;
+        run(task);
+        ++done;
       }
-      if (++finished_ == tasks_) {
-        const std::lock_guard lock(mutex_);
-        over_.notify_one();
-      }
+    }
+    if (done > 0 && (finished_ += done) == tasks_) {
+      const std::lock_guard lock(mutex_);
+      over_.notify_one();
     }
   }
 
@@ -66,10 +84,28 @@ class Job {
   }
 
  private:
+  // Each has a cache line to itself.
+  struct alignas(64) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+    std::atomic<bool> has_helper = false;
+  };
+
+  void run(int64_t task) {
+    try {
+      task_(task);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!error_ || task < failed_task_) {
+        error_ = std::current_exception();
+        failed_task_ = task;
+      }
+    }
+  }
+
   const int64_t tasks_;
   const std::function<void(int64_t)>& task_;
-  std::atomic<int> free_slots_;  // How many more helpers may join.
-  std::atomic<int64_t> next_ = 0;
+  std::vector<Share> shares_;
   std::atomic<int64_t> finished_ = 0;
   std::mutex mutex_;
   std::condition_variable over_;

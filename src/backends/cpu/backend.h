@@ -63,6 +63,7 @@ class CpuBackend final : public HostBackend, private Shortcuts {
                        const View& output) override;
   void find_extremes(bool is_maximum, const View& rows, const View& output) override;
   void count_larger(const View& rows, const View& bounds, const View& counts) override;
+  void softmax(const View& logits, const View& output) override;
   void round_to_grid(const View& grid, bool divides, const View& input,
                      const View& output) override;
   bool multiply_by_packed(const View& left, const View& bytes, int bits, const View& scales,

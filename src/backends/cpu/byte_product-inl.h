@@ -202,6 +202,10 @@ struct ByteKernels {
 };
 
 inline void multiply_bytes(const ByteTask& task) {
+  // Fewer rows do not pay for packing the right matrix.
+  constexpr int64_t kFewestRows = 4;
+  if (task.right_layout.column_stride == 1 && task.rows >= kFewestRows && ByteDots::multiply(task))
+    return;
   (task.right_type == DType::kInt8 ? ByteKernels<int8_t>::multiply
                                    : ByteKernels<uint8_t>::multiply)(task);
 }

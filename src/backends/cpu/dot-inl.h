@@ -26,12 +26,15 @@ struct Gemm : Packing<T> {
   static constexpr int64_t kStrips = 8;
   using LeftPanels = typename Base::template Panels<kRows, kStrips>;
 
-  // With few panels, memory is the limit. Prefetching the next strip in a burst would then stall as
-  // loading it does, so a microkernel prefetches one of its cache lines after every two terms.
-  static constexpr int64_t kFewPanels = 2;
-  static constexpr int64_t kTermsOfPrefetch = 2;
-  static constexpr int64_t kLine = 64 / sizeof(T);
-  using Upcoming = std::array<const T*, kFewPanels * kDotBlock / kTermsOfPrefetch>;
+  // Packing a strip by row mostly waits for memory. So the last microkernel of one strip packs the
+  // next between its terms, and prefetches the one after that.
+  struct NextStrip {
+    const T* matrix;
+    const int64_t* lines;    // Of the two strips.
+    const int64_t* vectors;  // Where each whole vector of terms lies in a line.
+    T* to;
+    int exponent = 0;  // The microkernel sets it to the smallest that it has packed.
+  };
 
   struct Tile {
     const T* strip;
@@ -52,12 +55,12 @@ struct Gemm : Packing<T> {
   };
 
   // Sums one block for a tile of kTileRows rows by kTileVectors vectors. With `kListed`, it takes
-  // only the terms in `listed`, of which there are `tile.depth`. With `kPrefetches`, it prefetches
-  // the addresses in `upcoming` as it goes.
+  // only the terms in `listed`, of which there are `tile.depth`. With `kPacks`, it packs the whole
+  // vectors of `next` as it goes.
   template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm, bool kListed = false,
-            bool kPrefetches = false, bool kStreams = false>
+            bool kPacks = false, bool kStreams = false>
   [[gnu::noinline]] static void microkernel(const Tile& tile, const uint8_t* listed = nullptr,
-                                            const T* const* upcoming = nullptr) {
+                                            NextStrip* next = nullptr) {
     const Tag tag;
     // Plain arrays in fully unrolled loops are what compilers keep in registers.
     Vector sums[kTileRows][kTileVectors];
@@ -102,14 +105,22 @@ struct Gemm : Packing<T> {
       panel += kColumns;
     };
     int64_t k = tile.depth;
-    if constexpr (kPrefetches) {
-#pragma GCC unroll 2
-      for (; k >= kTermsOfPrefetch; k -= kTermsOfPrefetch) {
-        __builtin_prefetch(*upcoming++, 0, 2);
-        static_assert(kTermsOfPrefetch == 2);
-        add_term(k);
-        add_term(k - 1);
+    if constexpr (kPacks) {
+      auto least = Base::SmallestMagnitude::none();
+      const int64_t* lines = next->lines;
+      const int64_t* vector = next->vectors;
+      for (T* to = next->to; k >= kLanes; k -= kLanes, to += kLanes) {
+        const T* from = next->matrix + *vector++;
+#pragma GCC unroll 16
+        for (int term = 0; term < kLanes; ++term) {
+          for (int row = term * kRows / kLanes; row < (term + 1) * kRows / kLanes; ++row) {
+            __builtin_prefetch(from + lines[kRows + row], 0, 2);
+            hn::Store(least.see(hn::LoadU(tag, from + lines[row])), tag, to + row * kRowStride);
+          }
+          add_term(k - term);
+        }
       }
+      next->exponent = least.exponent();
 #pragma GCC unroll 1
       for (; k > 0; --k) add_term(k);
     } else {
@@ -164,14 +175,14 @@ struct Gemm : Packing<T> {
 
   // For a whole strip that is packed by row, and needs no flush.
   template <int kTileVectors>
-  SAMEBITS_INLINE static void cover_prefetching(const Tile& tile, const T* const* upcoming) {
+  SAMEBITS_INLINE static void cover_packing(const Tile& tile, NextStrip& next) {
     if constexpr (kTileVectors > 1) {
       if (tile.columns <= (kTileVectors - 1) * kLanes) {
-        cover_prefetching<kTileVectors - 1>(tile, upcoming);
+        cover_packing<kTileVectors - 1>(tile, next);
         return;
       }
     }
-    microkernel<kRows, kTileVectors, false, false, false, true>(tile, nullptr, upcoming);
+    microkernel<kRows, kTileVectors, false, false, false, true>(tile, nullptr, &next);
   }
 
   // Finds the smallest exponent of each term in a panel, so that only the terms with tiny factors
@@ -188,6 +199,7 @@ struct Gemm : Packing<T> {
   }
 
   static void prefetch(const T* line, const Runs& terms) {
+    constexpr int64_t kLine = 64 / sizeof(T);
     if (terms.stride() != 1 || terms.size() > 8) return;
     for (const Run& run : terms) {
       for (int64_t k = 0; k < run.count; k += kLine)
@@ -195,109 +207,185 @@ struct Gemm : Packing<T> {
     }
   }
 
-  // Fills the list with the cache lines of some rows, as far as they fit, and then with the last.
-  static void list_upcoming(Upcoming& upcoming, const T* matrix, const int64_t* lines,
-                            int64_t count, const Run& terms) {
-    auto next = upcoming.begin();
-    for (int64_t i = 0; i < count; ++i) {
-      for (int64_t k = 0; k < terms.count && next != upcoming.end(); k += kLine)
-        *next++ = matrix + lines[i] + terms.offset + k;
+  // One block of terms of a product, with some of the right matrix's columns packed.
+  class Block {
+   public:
+    Block(const Product& product, Range block, Range columns, T* out, T* panels)
+        : product_(product),
+          left_(static_cast<const T*>(product.left)),
+          terms_(product.left_depth, block),
+          depth_(block.count),
+          columns_(columns.count),
+          adds_(block.first > product.depth.first || product.adds),
+          out_(out),
+          panels_(panels),
+          skips_(product.seeks_zeros) {
+      RightPanels::pack(panels, static_cast<const T*>(product.right),
+                        Runs(product.right_columns, columns), Runs(product.right_depth, block),
+                        right_exponents_.data());
+      for (int64_t p = 0; skips_ && p < columns_ / kColumns; ++p)
+        skips_ = NonzeroTerms<T>::are_finite(panels + p * RightPanels::kSize, depth_ * kColumns);
     }
-    std::fill(next, upcoming.end(), next[-1]);
-  }
 
-  template <bool kByTerm>
-  static void multiply_packed(const Product& product, Range columns, T* out, T* panels) {
-    constexpr int64_t kBand = kStrips * kRows;
-    const auto* left = static_cast<const T*>(product.left);
-    T* strips = panels + kPanels * RightPanels::kSize;
-    const int64_t panel_count = divide_up(columns.count, kColumns);
-    const Runs right_lines(product.right_columns, columns);
-    std::array<int, kPanels> right_exponents{};
-    std::array<int, kStrips> left_exponents{};
-    std::array<int64_t, kBand + kRows> lines;
-    Upcoming upcoming;
-    NonzeroTerms<T> live;
-    std::array<std::array<int16_t, kDotBlock>, kPanels> term_exponents;
-
-    for (int64_t k = 0; k < product.depth.count; k += kDotBlock) {
-      const Range block = product.depth.part(k, kDotBlock);
-      RightPanels::pack(panels, static_cast<const T*>(product.right), right_lines,
-                        Runs(product.right_depth, block), right_exponents.data());
-      std::array<bool, kPanels> has_term_exponents{};
-      bool skips = product.seeks_zeros;
-      for (int64_t p = 0; skips && p < columns.count / kColumns; ++p)
-        skips =
-            NonzeroTerms<T>::are_finite(panels + p * RightPanels::kSize, block.count * kColumns);
-      const Runs terms(product.left_depth, block);
-      const bool is_narrow =
-          !kByTerm && panel_count <= kFewPanels && terms.size() == 1 && terms.stride() == 1;
-      for (int64_t first = 0; first < product.rows.count; first += kBand) {
-        // The rows of one more strip are listed, so that they can be prefetched.
-        const Runs band(product.left_rows,
-                        product.rows.part(first, kByTerm ? kBand : kBand + kRows));
-        if constexpr (kByTerm) {
-          LeftPanels::pack(strips, left, band, terms, left_exponents.data());
-        } else {
-          band.list_offsets(lines.data());
-        }
-        const int64_t listed = band.total();
-        for (int64_t i = 0; i < std::min(kBand, listed); i += kRows) {
-          const int64_t height = std::min<int64_t>(kRows, listed - i);
-          const T* strip = kByTerm ? strips + i / kRows * LeftPanels::kSize : strips;
-          const int exponent =
-              kByTerm ? left_exponents[i / kRows]
-                      : Base::pack_lines(strips, kRowStride, left, &lines[i], height, terms);
-          const bool is_searched = skips && height == kRows;
-          if (is_searched && kByTerm) {
-            live.template find_by_term<kRows>(strip, LeftPanels::kTermStride, block.count);
-          } else if (is_searched) {
-            live.find_by_row(strip, kRows, kRowStride, block.count);
-          }
-          const bool has_zeros = is_searched && live.count() < block.count;
-          T* row = out + (first + i) * product.out_stride;
-          const int64_t next_height = kByTerm ? 0 : std::min<int64_t>(kRows, listed - i - kRows);
-          const bool lists = is_narrow && next_height > 0;
-          if (lists) list_upcoming(upcoming, left, &lines[i + kRows], next_height, *terms.begin());
-          for (int64_t p = 0; p < panel_count; ++p) {
-            for (int64_t next = p; !lists && next < next_height; next += panel_count)
-              prefetch(left + lines[i + kRows + next], terms);
-            Tile tile{strip,
-                      panels + p * RightPanels::kSize,
-                      block.count,
-                      row + p * kColumns,
-                      product.out_stride,
-                      std::min(kColumns, columns.count - p * kColumns),
-                      k > 0 || product.adds};
-            const bool flushes = exponent + right_exponents[p] < Base::kSafeExponents;
-            if (flushes && !std::exchange(has_term_exponents[p], true))
-              find_term_exponents(tile.panel, tile.depth, tile.columns, term_exponents[p].data());
-            tile.term_exponents = term_exponents[p].data();
-            tile.exponent_limit = Base::kSafeExponents - exponent;
-            if (has_zeros && !flushes && tile.columns == kColumns) {
-              tile.depth = live.count();
-              microkernel<kRows, kVectors, false, kByTerm, true>(tile, live.terms());
-            } else if (lists && !flushes) {
-              cover_prefetching<kVectors>(tile, &upcoming[p * block.count / kTermsOfPrefetch]);
-            } else {
-              cover<kVectors, kByTerm>(tile, height, flushes);
-            }
-          }
+    void multiply_by_term(T* strips) {
+      std::array<int, kStrips> exponents{};
+      for (int64_t first = 0; first < product_.rows.count; first += kStrips * kRows) {
+        const Range band = product_.rows.part(first, kStrips * kRows);
+        LeftPanels::pack(strips, left_, Runs(product_.left_rows, band), terms_, exponents.data());
+        for (int64_t i = 0; i < band.count; i += kRows) {
+          const Strip strip = searched<true>(strips + i / kRows * LeftPanels::kSize, first + i,
+                                             exponents[i / kRows]);
+          for (int64_t p = 0; p * kColumns < columns_; ++p) multiply_tile<true>(strip, p);
         }
       }
     }
-  }
+
+    void multiply_by_row(T* strips) {
+      constexpr int64_t kBand = 16 * kRows;
+      const int64_t rows = product_.rows.count;
+      const int64_t panel_count = divide_up(columns_, kColumns);
+      std::array<int64_t, kDotBlock / kLanes> vectors;
+      const bool has_vectors = list_vectors(vectors.data());
+      std::array<int64_t, kBand + 2 * kRows> band;
+      std::array<T*, 2> packed = {strips, strips + kRows * kRowStride};
+      std::optional<int> exponent;  // Of the coming strip, if that is already packed.
+      for (int64_t row = 0; row < rows; row += kRows) {
+        if (row % kBand == 0) {
+          const Runs listed(product_.left_rows, product_.rows.part(row, band.size()));
+          listed.list_offsets(band.data());
+          const auto end = band.begin() + listed.total();
+          std::fill(end, std::min(end + 2 * kRows, band.end()), end[-1]);
+        }
+        const int64_t* lines = &band[row % kBand];
+        const bool was_prefetched = exponent.has_value();
+        if (!exponent) {
+          exponent = Base::pack_lines(packed[0], kRowStride, left_, lines,
+                                      std::min<int64_t>(kRows, rows - row), terms_);
+        }
+        const Strip strip = searched<false>(packed[0], row, *std::exchange(exponent, {}));
+        const int64_t coming = std::min<int64_t>(kRows, rows - row - kRows);
+        const bool packs =
+            has_vectors && coming > 0 && !strip.has_zeros && !flushes(strip, panel_count - 1);
+        for (int64_t p = 0; p < panel_count - (packs ? 1 : 0); ++p) {
+          for (int64_t i = p; !was_prefetched && i < coming; i += panel_count)
+            prefetch(left_ + lines[kRows + i], terms_);
+          multiply_tile<false>(strip, p);
+        }
+        if (!packs) continue;
+        NextStrip next{left_, lines + kRows, vectors.data(), packed[1]};
+        cover_packing<kVectors>(tile_of(strip, panel_count - 1), next);
+        exponent = std::min(next.exponent, pack_last_terms(next));
+        std::swap(packed[0], packed[1]);
+      }
+    }
+
+   private:
+    struct Strip {
+      const T* packed;
+      int64_t first_row;
+      int64_t height;
+      int exponent;
+      bool has_zeros;  // Whether `live_` lists its terms, and leaves some out.
+    };
+
+    // Lists `NextStrip::vectors`. Returns false unless the terms are contiguous within each.
+    bool list_vectors(int64_t* vectors) const {
+      if (terms_.stride() != 1 || depth_ < kLanes) return false;
+      for (const Run& run : terms_) {
+        if (run.first % kLanes != 0) return false;
+        for (int64_t k = 0; k + kLanes <= run.count; k += kLanes) *vectors++ = run.offset + k;
+      }
+      return true;
+    }
+
+    // Packs the terms after the last whole vector, and returns their smallest exponent.
+    int pack_last_terms(const NextStrip& next) const {
+      const int64_t count = depth_ % kLanes;
+      const Run& last = terms_.end()[-1];
+      auto least = Base::SmallestMagnitude::none();
+      for (int row = 0; count > 0 && row < kRows; ++row) {
+        Base::copy_run(next.to + row * kRowStride + depth_ - count,
+                       left_ + next.lines[row] + last.offset + last.count - count, count, 1, least);
+      }
+      return least.exponent();
+    }
+
+    // Describes a packed strip, after looking for terms of it that can be skipped.
+    template <bool kByTerm>
+    Strip searched(const T* packed, int64_t first_row, int exponent) {
+      const int64_t height = std::min<int64_t>(kRows, product_.rows.count - first_row);
+      const bool searches = skips_ && height == kRows;
+      if (searches && kByTerm) {
+        live_.template find_by_term<kRows>(packed, LeftPanels::kTermStride, depth_);
+      } else if (searches) {
+        live_.find_by_row(packed, kRows, kRowStride, depth_);
+      }
+      return {packed, first_row, height, exponent, searches && live_.count() < depth_};
+    }
+
+    bool flushes(const Strip& strip, int64_t panel) const {
+      return strip.exponent + right_exponents_[panel] < Base::kSafeExponents;
+    }
+
+    Tile tile_of(const Strip& strip, int64_t panel) const {
+      return {strip.packed,
+              panels_ + panel * RightPanels::kSize,
+              depth_,
+              out_ + strip.first_row * product_.out_stride + panel * kColumns,
+              product_.out_stride,
+              std::min(kColumns, columns_ - panel * kColumns),
+              adds_,
+              term_exponents_[panel].data(),
+              Base::kSafeExponents - strip.exponent};
+    }
+
+    template <bool kByTerm>
+    SAMEBITS_INLINE void multiply_tile(const Strip& strip, int64_t panel) {
+      Tile tile = tile_of(strip, panel);
+      const bool must_flush = flushes(strip, panel);
+      if (must_flush && !std::exchange(has_term_exponents_[panel], true))
+        find_term_exponents(tile.panel, depth_, tile.columns, term_exponents_[panel].data());
+      if (strip.has_zeros && !must_flush && tile.columns == kColumns) {
+        tile.depth = live_.count();
+        microkernel<kRows, kVectors, false, kByTerm, true>(tile, live_.terms());
+      } else {
+        cover<kVectors, kByTerm>(tile, strip.height, must_flush);
+      }
+    }
+
+    const Product& product_;
+    const T* const left_;
+    const Runs terms_;
+    const int64_t depth_;
+    const int64_t columns_;
+    const bool adds_;
+    T* const out_;
+    const T* const panels_;
+    bool skips_;  // Whether terms that are zero on the left may be skipped.
+    std::array<int, kPanels> right_exponents_{};
+    std::array<bool, kPanels> has_term_exponents_{};
+    std::array<std::array<int16_t, kDotBlock>, kPanels> term_exponents_;
+    NonzeroTerms<T> live_;
+  };
 
   static void multiply(const Product& product, void* scratch) {
     if constexpr (std::same_as<T, float>) {
       if (product.rows.count == 1 && multiply_row(product)) return;
     }
     const bool by_term = product.left_rows.stride() == 1 && product.left_depth.stride() != 1;
+    T* panels = static_cast<T*>(scratch);
+    T* strips = panels + kPanels * RightPanels::kSize;
     for (int64_t j = 0; j < product.columns.count; j += kPanels * kColumns) {
-      (by_term ? multiply_packed<true>
-               : multiply_packed<false>)(product, product.columns.part(j, kPanels * kColumns),
-                                         static_cast<T*>(product.out) + j,
-                                         static_cast<T*>(scratch));
+      for (int64_t k = 0; k < product.depth.count; k += kDotBlock) {
+        Block block(product, product.depth.part(k, kDotBlock),
+                    product.columns.part(j, kPanels * kColumns), static_cast<T*>(product.out) + j,
+                    panels);
+        if (by_term) {
+          block.multiply_by_term(strips);
+        } else {
+          block.multiply_by_row(strips);
+        }
+      }
     }
   }
 

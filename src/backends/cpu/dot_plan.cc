@@ -235,7 +235,9 @@ class DotPlan {
   // the threads' work.
   void choose_rectangles() {
     const bool is_packed = interleaved_ == 1 && rows_ > 1;
-    const int64_t row_step = is_packed ? kernels_.tile_rows : 1;
+    // A microkernel of four rows is about as fast for each as a taller one, but skips no zeros.
+    const bool takes_fours = !seeks_zeros_ && kernels_.tile_rows % 4 == 0;
+    const int64_t row_step = is_packed ? (takes_fours ? 4 : kernels_.tile_rows) : 1;
     const int64_t column_step = interleaved_ == 1 ? kernels_.tile_columns : 1;
     const int64_t widest = has_panels_ ? kWidestOfPanels : kernels_.packed_columns;
     const int64_t least_across = divide_up(columns_, is_packed ? widest : kernels_.most_columns);

@@ -423,8 +423,13 @@ void Evaluator::compute(int index, const void* results) {
     is_repeated = value_of(state.operands[j]).advance == 0;
   const int64_t count = is_repeated ? kStep : position_.count;
   if (state.kernel != nullptr) {
-    const std::array operands = {value_of(state.operands[0]), value_of(state.operands[1]),
-                                 value_of(state.operands[2])};
+    // Member by member, as they were just written. One load that spans two stores would wait for
+    // all the earlier stores, which include the last kernel's whole tile.
+    const auto operand = [&](int j) {
+      const Source& value = value_of(state.operands[j]);
+      return Source{value.values, value.advance};
+    };
+    const std::array operands = {operand(0), operand(1), operand(2)};
     state.kernel(values, operands.data(), count);
     state.value = {values, is_repeated ? 0 : 1};
   } else if (node.kind == NodeKind::kLoad || node.kind == NodeKind::kIndex) {

@@ -26,7 +26,7 @@ inline constexpr int64_t kStep = 32;
 // values.
 struct Source {
   const void* values = nullptr;
-  int64_t advance = 1;  // 1 normally, and 0 if the operand is the same at every position.
+  int32_t advance = 1;  // 1 normally, and 0 if the operand is the same at every position.
 };
 
 // Computes `count` values. `out` may be one of the operands, if their elements have the same size.
@@ -264,6 +264,7 @@ struct Kernels {
   int64_t (*find_extreme)(bool is_maximum, const float* values, int64_t count);
   // How many of the values are above `bound`, or -1 if one of them is not finite.
   int64_t (*count_larger)(const float* values, int64_t count, float bound);
+  void (*softmax)(const float* logits, int64_t rows, int64_t count, float* output);
   // Fake quantisation of `count` values. The grid has one channel, or one for each of the values.
   void (*round_to_grid)(const float* grid, int64_t channels, bool divides, const float* input,
                         float* output, int64_t count);

@@ -18,9 +18,11 @@
 #endif
 
 #include <cstring>
+#include <memory>
 #include <utility>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/processor.h"
 #include "numerics/numerics.h"
 
 // clang-format off
@@ -57,6 +59,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/dot-inl.h"
 #include "backends/cpu/panel_product-inl.h"
 #include "backends/cpu/packed_weights-inl.h"
+#include "backends/cpu/byte_dots-inl.h"
 #include "backends/cpu/byte_product-inl.h"
 #include "backends/cpu/random-inl.h"
 #include "backends/cpu/complex_product-inl.h"
@@ -65,6 +68,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/crops-inl.h"
 #include "backends/cpu/resizing-inl.h"
 #include "backends/cpu/extremes-inl.h"
+#include "backends/cpu/softmax-inl.h"
 #include "backends/cpu/quantisation-inl.h"
 // clang-format on
 
@@ -88,6 +92,7 @@ constexpr Kernels kKernels = {
     {resample_line, interpolate_line},
     find_extreme,
     count_larger,
+    Softmax::of_rows,
     round_to_grid,
     copy_any_matrix,
     draw,

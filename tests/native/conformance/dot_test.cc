@@ -206,5 +206,28 @@ TEST(Dot, TheFastPathStopsAtItsBound) {
   }
 }
 
+// The same two terms, as the only tiny ones of a tall matrix. They must be noticed wherever they
+// are.
+TEST(Dot, TinyFactorsInOneRow) {
+  expect_reference_bits(config().cases, [](Case& c) {
+    const int64_t rows = c.between(13, config().small ? 30 : 220);
+    const int64_t depth = 2 * c.between(1, config().small ? 20 : 150);
+    const int64_t columns = c.between(1, 40);
+    const int64_t row = c.between(0, rows - 1);
+    const int64_t term = c.one_in(3) ? depth - 2 : 2 * c.between(0, depth / 2 - 1);
+    const uint64_t base = uint64_t{127 - 40} << 23U;
+    Bits left = c.moderate(DType::kFloat32, rows * depth);
+    std::fill_n(&left[row * depth], depth, 0);
+    left[row * depth + term] = base | 0x80000002;
+    left[row * depth + term + 1] = base | 1;
+    Bits right = c.moderate(DType::kFloat32, depth * columns);
+    std::fill_n(&right[term * columns], columns, base);
+    std::fill_n(&right[(term + 1) * columns], columns, base | 1);
+    c.backend().dot({Expression::reading(c.dense(DType::kFloat32, {rows, depth}, left)),
+                     Expression::reading(c.dense(DType::kFloat32, {depth, columns}, right)),
+                     Expression::writing(c.dense_output(DType::kFloat32, {rows, columns}))});
+  });
+}
+
 }  // namespace
 }  // namespace samebits::conformance

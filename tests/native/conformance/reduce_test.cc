@@ -120,11 +120,23 @@ TEST(Reduce, AnyAndAllOfLongRowsThatOneTermDecides) {
   });
 }
 
+// Bytes minus a zero point, as int16. Now and then they span one value more than a byte has.
+View centred_bytes(Case& c, const Dims& shape) {
+  const int64_t lowest = c.between(-255, 0);
+  const int64_t highest = lowest + (c.one_in(4) ? 256 : 255);
+  Bits values(element_count(shape));
+  for (uint64_t& value : values) {
+    const int64_t level = c.one_in(4) ? c.pick(Dims{lowest, highest}) : c.between(lowest, highest);
+    value = static_cast<uint16_t>(level);
+  }
+  return c.dense(DType::kInt16, shape, values);
+}
+
 TEST(Reduce, ProductsOfMatricesOfBytes) {
   expect_reference_bits(config().cases, [](Case& c) {
     const bool is_wide = !config().small && c.one_in(4);
     const int64_t batches = c.between(1, 2);
-    const int64_t rows = c.pick(Dims{1, 2, 3, 19, is_wide ? 17 : 201});
+    const int64_t rows = c.pick(Dims{1, 2, 3, 4, 9, 19, is_wide ? 17 : 201});
     const int64_t depth =
         is_wide ? c.between(1, 12) : c.pick(Dims{1, 7, 32, 75, rows > 19 ? 3 : 601});
     const int64_t columns = is_wide ? c.pick(Dims{600, 9000}) : c.between(1, 70);
@@ -135,8 +147,10 @@ TEST(Reduce, ProductsOfMatricesOfBytes) {
                            ? c.dense(right_type, {batches, columns, depth}, bits).transposed()
                            : c.dense(right_type, {batches, depth, columns}, bits);
     Expression terms({batches, rows, depth, columns});
-    const Value factor = terms.load(
-        c.input(c.one_in(3) ? DType::kInt16 : type(), {batches, rows, depth}).expanded(3));
+    const Dims shape = {batches, rows, depth};
+    const View left = c.one_in(3) ? centred_bytes(c, shape)
+                                  : c.input(c.one_in(3) ? DType::kInt16 : type(), shape);
+    const Value factor = terms.load(left.expanded(3));
     terms.yield(factor * terms.load(right.expanded(1)));
     const View sums = c.output(DType::kInt32, {batches, rows, 1, columns});
     c.backend().reduce({Function::kAdd, {2}, terms, Expression::writing(sums)});

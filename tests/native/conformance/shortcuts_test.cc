@@ -14,6 +14,7 @@
 #include "ops/quantisation.h"
 #include "ops/reductions.h"
 #include "ops/resizing.h"
+#include "ops/softmax.h"
 #include "ops/triangular.h"
 
 namespace samebits::conformance {
@@ -230,6 +231,19 @@ TEST(Shortcuts, TargetsAmongTheLargest) {
     const View places = c.dense(DType::kInt64, {shape[0]}, targets);
     const int64_t k = c.between(0, shape[1]);
     ops::in_top_k(c.backend(), predictions, places, k, c.dense_output(DType::kBool, {shape[0]}));
+  });
+}
+
+TEST(Shortcuts, Softmax) {
+  expect_shortcut_bits([](Case& c) {
+    const int64_t classes = c.one_in(8) ? c.pick(Dims{1025, 4096, 4097}) : c.between(1, 130);
+    const Dims shape = {c.between(1, classes > 130 ? 3 : 40), classes};
+    // Logits that are up to 128 apart give weights and quotients around the smallest normal number.
+    const View logits = c.one_in(2)
+                            ? hard_tensor(c, DType::kFloat32, shape)
+                            : c.dense(DType::kFloat32, shape,
+                                      c.moderate(DType::kFloat32, element_count(shape), -2, 5));
+    ops::softmax(c.backend(), logits, c.dense_output(DType::kFloat32, shape));
   });
 }
 

@@ -1,0 +1,18 @@
+// The shortcut for softmax.
+
+#include "backends/cpu/backend.h"
+
+namespace samebits::cpu {
+
+void CpuBackend::softmax(const View& logits, const View& output) {
+  constexpr int64_t kCost = 24;  // Of an element, in simple operations.
+  const int64_t count = logits.shape.back();
+  split(logits.count() / count, divide_up(kThreadGrain, kCost * count),
+        [&](int64_t first, int64_t last) {
+          kernels_.softmax(reinterpret_cast<const float*>(logits.address(first * count)),
+                           last - first, count,
+                           reinterpret_cast<float*>(output.address(first * count)));
+        });
+}
+
+}  // namespace samebits::cpu
