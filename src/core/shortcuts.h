@@ -5,6 +5,7 @@
 // `by_shortcut_or`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -72,6 +73,23 @@ struct Interpolation {
   const float* fractions;
 };
 
+// How the windows of a pooling lie along one axis of an image.
+struct PooledAxis {
+  int64_t input = 1;
+  int64_t output = 1;
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t before = 0;  // The padding before the first input.
+
+  // The most windows that cover one input.
+  int64_t covering() const { return divide_up(taps, stride); }
+};
+
+// An image with fewer than three axes has the first ones at their defaults.
+using PooledAxes = std::array<PooledAxis, 3>;
+
+inline constexpr int kMostCoveringWindows = 16;
+
 // The rows of the table that describes a grid of ops/quantisation.h, for each channel.
 enum class GridField : uint8_t { kStart, kEnd, kStep, kInverseStep, kZeroLevel, kIsUsed, kCount };
 
@@ -95,6 +113,12 @@ class Shortcuts {
   // `interpolate_images` of ops/resizing.cc, for images of any type.
   virtual void resize_bilinear(const Interpolation& rows, const Interpolation& columns,
                                const View& images, const View& output) = 0;
+  // `compose_max_pool` and `compose_max_pool_gradient` of ops/pooling.cc. The views are row-major
+  // float32 [image, positions..., channel], and not empty. For the gradient, at most
+  // kMostCoveringWindows windows cover an input.
+  virtual void max_pool(const PooledAxes& axes, const View& input, const View& output) = 0;
+  virtual void max_pool_gradient(const PooledAxes& axes, const View& input, const View& peaks,
+                                 const View& gradient, const View& output) = 0;
   // `arg_extreme` along the rows of a row-major float32 matrix with at least kShortestSearchedRow
   // columns. The output is a contiguous vector of integers.
   virtual void find_extremes(bool is_maximum, const View& rows, const View& output) = 0;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/shortcuts.h"
 #include "core/value.h"
 #include "ops/elementwise.h"
 
@@ -184,6 +185,50 @@ class CoveringWindows {
   SmallVector<Window, 3> partial_;  // The axes along which step - back may not be an output.
 };
 
+void compose_max_pool(Backend& backend, const WindowGeometry& geometry, const View& input,
+                      const View& output) {
+  const Windows windows(geometry);
+  windows.reduce(backend, Function::kMaximum, Expression::reading(windows.of_input(input)),
+                 Expression::writing(windows.of_output(output)));
+}
+
+void compose_max_pool_gradient(Backend& backend, const WindowGeometry& geometry, const View& input,
+                               const View& peaks, const View& gradient, const View& output) {
+  const Array taps(backend, DType::kInt32, peaks.shape);
+  find_peak_taps(backend, Windows(geometry), input, peaks, taps.view());
+  const CoveringWindows covering(geometry);
+  Expression e(covering.shape());
+  const Value share = e.load(covering.of_output(gradient));
+  const Value won =
+      equal(e.load(covering.of_output(taps.view())), covering.tap(e, tap_weights(geometry)));
+  covering.sum(backend, e, select(won, share, like(share, 0)), output);
+}
+
+// Returns nothing unless the shortcuts for max pooling suit these views. They work on vectors of
+// channels. Windows of a size that no model has are left to the composition, which checks them.
+std::optional<PooledAxes> axes_for_shortcut(const WindowGeometry& geometry,
+                                            std::initializer_list<View> views) {
+  constexpr int64_t kFewestChannels = 8;
+  constexpr int64_t kLargestWindow = 1 << 24;
+  for (const View& view : views) {
+    if (view.dtype != DType::kFloat32 || !view.is_row_major() || view.count() == 0) return {};
+  }
+  if (geometry.size() < 3 || geometry.size() > 5 || is_pooled(geometry[0]) ||
+      is_pooled(geometry.back()) || geometry.back().input < kFewestChannels)
+    return {};
+  PooledAxes axes;
+  auto next = axes.rbegin();
+  int64_t window = 1;
+  for (int axis = geometry.size() - 2; axis > 0; --axis) {
+    const WindowAxis& along = geometry[axis];
+    if (along.dilation != 1 || tap_base(along) > kLargestWindow / window) return {};
+    window *= tap_base(along);
+    if (along.input > 1 || is_pooled(along))
+      *next++ = {along.input, along.output, along.taps, along.stride, along.before};
+  }
+  return axes;
+}
+
 }  // namespace
 
 WindowGeometry pooling_geometry(const WindowPadding& padding, const Dims& shape, const Dims& sizes,
@@ -201,9 +246,19 @@ WindowGeometry pooling_geometry(const WindowPadding& padding, const Dims& shape,
 
 void max_pool(Backend& backend, const WindowGeometry& geometry, const View& input,
               const View& output) {
-  const Windows windows(geometry);
-  windows.reduce(backend, Function::kMaximum, Expression::reading(windows.of_input(input)),
-                 Expression::writing(windows.of_output(output)));
+  const std::optional<PooledAxes> axes = axes_for_shortcut(geometry, {input, output});
+  if (!axes) {
+    compose_max_pool(backend, geometry, input, output);
+    return;
+  }
+  by_shortcut_or(
+      backend, {input, output},
+      [own = *axes](Shortcuts& shortcuts, auto views) {
+        shortcuts.max_pool(own, views[0], views[1]);
+      },
+      [geometry](Backend& own, auto views) {
+        compose_max_pool(own, geometry, views[0], views[1]);
+      });
 }
 
 void average_pool(Backend& backend, const WindowGeometry& geometry, const View& input,
@@ -241,14 +296,22 @@ void max_pool_gradient(Backend& backend, const WindowGeometry& geometry, const V
     fill(backend, output, 0);
     return;
   }
-  const Array taps(backend, DType::kInt32, peaks.shape);
-  find_peak_taps(backend, Windows(geometry), input, peaks, taps.view());
-  const CoveringWindows covering(geometry);
-  Expression e(covering.shape());
-  const Value share = e.load(covering.of_output(gradient));
-  const Value won =
-      equal(e.load(covering.of_output(taps.view())), covering.tap(e, tap_weights(geometry)));
-  covering.sum(backend, e, select(won, share, like(share, 0)), output);
+  const std::optional<PooledAxes> axes =
+      axes_for_shortcut(geometry, {input, peaks, gradient, output});
+  Dims covering;
+  for (const WindowAxis& along : geometry) covering.push_back(divide_up(along.taps, along.stride));
+  if (!axes || element_count(covering) > kMostCoveringWindows) {
+    compose_max_pool_gradient(backend, geometry, input, peaks, gradient, output);
+    return;
+  }
+  by_shortcut_or(
+      backend, {input, peaks, gradient, output},
+      [own = *axes](Shortcuts& shortcuts, auto views) {
+        shortcuts.max_pool_gradient(own, views[0], views[1], views[2], views[3]);
+      },
+      [geometry](Backend& own, auto views) {
+        compose_max_pool_gradient(own, geometry, views[0], views[1], views[2], views[3]);
+      });
 }
 
 void max_pool_second_gradient(Backend& backend, const WindowGeometry& geometry, const View& input,

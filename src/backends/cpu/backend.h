@@ -61,6 +61,9 @@ class CpuBackend final : public HostBackend, private Shortcuts {
   void resample(const WeightedTerms& terms, const View& input, const View& sums) override;
   void resize_bilinear(const Interpolation& rows, const Interpolation& columns, const View& images,
                        const View& output) override;
+  void max_pool(const PooledAxes& axes, const View& input, const View& output) override;
+  void max_pool_gradient(const PooledAxes& axes, const View& input, const View& peaks,
+                         const View& gradient, const View& output) override;
   void find_extremes(bool is_maximum, const View& rows, const View& output) override;
   void count_larger(const View& rows, const View& bounds, const View& counts) override;
   void softmax(const View& logits, const View& output) override;
@@ -93,6 +96,11 @@ class CpuBackend final : public HostBackend, private Shortcuts {
   const Kernels& kernels_;
   Threads& threads_;
 };
+
+// The address of an element of a float32 view.
+inline float* floats_of(const View& view, int64_t first = 0) {
+  return reinterpret_cast<float*>(view.address(first));
+}
 
 // Handing work to another thread costs about as much as this many simple operations on elements.
 inline constexpr int64_t kThreadGrain = int64_t{1} << 18;

@@ -217,6 +217,38 @@ struct ResizeKernels {
                       int64_t stride, int64_t channels, float* output);
 };
 
+// Pixels of an image, `stride` elements apart. Their windows' outputs lie end to end.
+struct PixelLine {
+  int64_t pixels;
+  int64_t channels;
+  int64_t stride;
+};
+
+// The windows that cover a line of input pixels, in the order of the terms of their sum.
+struct WindowShares {
+  // One window for each of the pixels from `first` up to `last`. The others have none.
+  struct Term {
+    int64_t first = 0;
+    int64_t last = 0;
+    int64_t offset = 0;  // Where the window of pixel 0 would be in `gradient` and `taps`.
+    uint32_t tap = 0;    // The number of the pixel within its window.
+  };
+
+  const float* gradient;
+  const uint32_t* taps;  // For each window, the number of the tap that takes its gradient.
+  int count = 0;
+  std::array<Term, kMostCoveringWindows> terms = {};
+};
+
+struct PoolingKernels {
+  // Makes each peak the maximum of itself and its input.
+  void (*raise_peaks)(PixelLine line, const float* input, float* peaks);
+  // Writes `tap` wherever the input equals its peak or is NaN.
+  void (*mark_peaks)(PixelLine line, const float* input, const float* peaks, uint32_t tap,
+                     uint32_t* taps);
+  void (*sum_shares)(PixelLine line, const WindowShares& shares, float* output);
+};
+
 // A matrix in the compute type. Strides are in elements.
 struct MatrixAt {
   void* first;
@@ -260,6 +292,7 @@ struct Kernels {
   void (*multiply_complex)(DType type, const void* a, const void* b, void* out, int64_t count);
   CropKernels crops;
   ResizeKernels resize;
+  PoolingKernels pooling;
   // The first position of the largest or the smallest of `count` values, in the order of a sort.
   int64_t (*find_extreme)(bool is_maximum, const float* values, int64_t count);
   // How many of the values are above `bound`, or -1 if one of them is not finite.

@@ -67,10 +67,6 @@ std::vector<Block> blocks_of(const WeightedTerms& terms, int64_t outputs, int64_
   return blocks;
 }
 
-float* floats_of(const View& view, int64_t first = 0) {
-  return reinterpret_cast<float*>(view.address(first));
-}
-
 }  // namespace
 
 // A task takes a strip of channels of one line. It widens the sources of one block of outputs at a

@@ -9,9 +9,8 @@ void CpuBackend::softmax(const View& logits, const View& output) {
   const int64_t count = logits.shape.back();
   split(logits.count() / count, divide_up(kThreadGrain, kCost * count),
         [&](int64_t first, int64_t last) {
-          kernels_.softmax(reinterpret_cast<const float*>(logits.address(first * count)),
-                           last - first, count,
-                           reinterpret_cast<float*>(output.address(first * count)));
+          kernels_.softmax(floats_of(logits, first * count), last - first, count,
+                           floats_of(output, first * count));
         });
 }
 

@@ -67,6 +67,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/elimination-inl.h"
 #include "backends/cpu/crops-inl.h"
 #include "backends/cpu/resizing-inl.h"
+#include "backends/cpu/pooling-inl.h"
 #include "backends/cpu/extremes-inl.h"
 #include "backends/cpu/softmax-inl.h"
 #include "backends/cpu/quantisation-inl.h"
@@ -90,6 +91,7 @@ constexpr Kernels kKernels = {
     multiply_complex,
     {cut_crops, add_crop_gradients},
     {resample_line, interpolate_line},
+    MaxPooling::kKernels,
     find_extreme,
     count_larger,
     Softmax::of_rows,

@@ -140,6 +140,29 @@ TEST(Dot, GroupsOfOverlappingAxes) {
   });
 }
 
+// As in a depthwise convolution, each batch is a channel, and the rows are windows of pixels.
+TEST(Dot, BatchesThatAreTheChannelsOfAnImage) {
+  expect_reference_bits(config().cases / 2 + 1, [](Case& c) {
+    const DType dtype = c.float_dtype();
+    const int64_t channels = c.one_in(5) && !config().small ? c.between(60, 270) : c.between(2, 9);
+    const int64_t lines = c.between(1, channels < 10 ? 9 : 2);
+    const int64_t pixels = c.between(1, channels < 10 && !config().small ? 50 : 6);
+    const int64_t taps = c.one_in(6) && !config().small ? 260 : c.between(1, 5);
+    const int64_t columns = c.between(1, 2);
+    const int64_t stride = c.one_in(4) ? 2 : 1;
+    const int64_t line = ((pixels - 1) * stride + taps) * channels;
+    const int lowest = c.one_in(3) ? -70 : -4;
+    const View image = c.dense(dtype, {lines * line}, c.moderate(dtype, lines * line, lowest));
+    const View filter = c.dense(dtype, {taps, columns, channels},
+                                c.moderate(dtype, taps * columns * channels, lowest));
+    const View windows{
+        dtype, image.base, {channels, lines, pixels, taps}, {1, line, stride * channels, channels}};
+    const View output = c.dense_output(dtype, {lines, pixels, columns, channels});
+    c.backend().dot({Expression::reading(windows), Expression::reading(filter.moved(2, 0)),
+                     Expression::writing(output.moved(3, 0)), 2, 1, 1});
+  });
+}
+
 // A back end may skip terms that are zero, but not where the other factor is an infinity or a NaN.
 TEST(Dot, TermsThatAreZeroInManyRows) {
   expect_reference_bits(config().cases / 8 + 1, [](Case& c) {

@@ -10,6 +10,7 @@
 #include "ops/layers/integer_layers.h"
 #include "ops/lu.h"
 #include "ops/ordering.h"
+#include "ops/pooling.h"
 #include "ops/qr.h"
 #include "ops/quantisation.h"
 #include "ops/reductions.h"
@@ -231,6 +232,42 @@ TEST(Shortcuts, TargetsAmongTheLargest) {
     const View places = c.dense(DType::kInt64, {shape[0]}, targets);
     const int64_t k = c.between(0, shape[1]);
     ops::in_top_k(c.backend(), predictions, places, k, c.dense_output(DType::kBool, {shape[0]}));
+  });
+}
+
+TEST(Shortcuts, MaxPooling) {
+  expect_shortcut_bits([](Case& c) {
+    const int64_t rank = c.between(1, 3);
+    const int64_t images = c.between(1, 2);
+    ops::WindowGeometry geometry = {ops::WindowAxis{images}};
+    for (int axis = 0; axis < rank; ++axis) {
+      ops::WindowAxis along{c.between(1, rank == 3 ? 5 : 9), c.between(1, 4), c.between(1, 3)};
+      along.before = c.between(0, along.taps - 1);
+      const int64_t padded = along.before + along.input + c.between(0, along.taps - 1);
+      along.output = std::max<int64_t>(0, padded - along.taps) / along.stride + 1;
+      geometry.push_back(along);
+    }
+    const int64_t channels = c.pick(Dims{8, 13, 16, 35});
+    geometry.push_back({channels});
+    Dims shape;
+    for (const ops::WindowAxis& along : geometry) shape.push_back(along.input);
+    const Dims pooled = ops::output_shape_of(geometry);
+
+    // With few values, there are ties, and the peaks that are given are often in their windows.
+    const Bits few = c.anything(DType::kFloat32, c.between(1, 12));
+    const auto of_few = [&](const Dims& extents) {
+      Bits values(element_count(extents));
+      for (uint64_t& value : values) value = c.pick(few);
+      return c.dense(DType::kFloat32, extents, values);
+    };
+    const bool has_ties = c.one_in(2);
+    const View input = has_ties ? of_few(shape) : hard_tensor(c, DType::kFloat32, shape);
+    const View peaks = c.dense_output(DType::kFloat32, pooled);
+    ops::max_pool(c.backend(), geometry, input, peaks);
+    const View given = has_ties && c.one_in(2) ? of_few(pooled) : peaks;
+    const View gradient = hard_tensor(c, DType::kFloat32, pooled);
+    ops::max_pool_gradient(c.backend(), geometry, input, given, gradient,
+                           c.dense_output(DType::kFloat32, shape));
   });
 }
 
