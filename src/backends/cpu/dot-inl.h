@@ -1,202 +1,24 @@
-// Packed matrix multiplication, which sums in the order of "Dot products" in docs/contract.md. One
-// call of a microkernel sums one block of terms.
+// Packed matrix multiplication: the loops around the microkernels, which pack their operands and
+// choose among them.
 //
-// A strip of the left matrix (kRows rows by one block) stays in the L1 cache, while panels of the
-// right matrix (one block by kColumns columns) stream past it from L2.
+// A strip of the left matrix stays in the L1 cache, while panels of the right matrix stream past it
+// from L2.
 
 template <class T>
-struct Gemm : Packing<T> {
-  using Base = Packing<T>;
+struct Gemm : Microkernels<T> {
+  using Base = Microkernels<T>;
+  using Base::kColumns;
   using Base::kLanes;
+  using Base::kPanels;
+  using Base::kRows;
+  using Base::kRowStride;
+  using Base::kStrips;
+  using Base::kVectors;
+  using typename Base::LeftPanels;
+  using typename Base::NextStrip;
+  using typename Base::RightPanels;
   using typename Base::Tag;
-  using typename Base::Vector;
-
-  // The accumulators fill three quarters of the target's 32 or 16 registers.
-  static constexpr int kVectors = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 ? 2 : 3;
-  static constexpr int kRows = HWY_TARGET == HWY_AVX3 ? 12 : (HWY_TARGET == HWY_AVX2 ? 6 : 8);
-  static constexpr int64_t kColumns = kVectors * kLanes;
-  static constexpr int64_t kPanels = kVectors == 2 ? 16 : 32;
-  using RightPanels = typename Base::template Panels<kColumns, kPanels>;
-
-  // A strip is packed in the order of the left matrix's memory, so packing never transposes. If
-  // terms are contiguous, one strip is packed as [row][term], with a row stride that is not a power
-  // of two, to avoid cache conflicts. If rows are contiguous (`kByTerm`), kStrips strips are packed
-  // at once as [term][row].
-  static constexpr int64_t kRowStride = kDotBlock + 64 / sizeof(T);
-  static constexpr int64_t kStrips = 8;
-  using LeftPanels = typename Base::template Panels<kRows, kStrips>;
-
-  // Packing a strip by row mostly waits for memory. So the last microkernel of one strip packs the
-  // next between its terms, and prefetches the one after that.
-  struct NextStrip {
-    const T* matrix;
-    const int64_t* lines;    // Of the two strips.
-    const int64_t* vectors;  // Where each whole vector of terms lies in a line.
-    T* to;
-    int exponent = 0;  // The microkernel sets it to the smallest that it has packed.
-  };
-
-  struct Tile {
-    const T* strip;
-    const T* panel;
-    int64_t depth;
-    T* out;
-    int64_t out_stride;
-    int64_t columns;
-    bool adds;  // Whether to add to the sum of earlier blocks at `out`, instead of overwriting it.
-    // These two are used only by a microkernel that flushes tiny sums to zero. It does so after
-    // term k if term_exponents[k], the smallest exponent of that term in the panel, is below the
-    // limit.
-    const int16_t* term_exponents = nullptr;
-    int exponent_limit = 0;
-    // A microkernel that streams prefetches from here on, and moves so many bytes with each term.
-    const std::byte* ahead = nullptr;
-    int64_t ahead_step = 0;
-  };
-
-  // Sums one block for a tile of kTileRows rows by kTileVectors vectors. With `kListed`, it takes
-  // only the terms in `listed`, of which there are `tile.depth`. With `kPacks`, it packs the whole
-  // vectors of `next` as it goes.
-  template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm, bool kListed = false,
-            bool kPacks = false, bool kStreams = false>
-  [[gnu::noinline]] static void microkernel(const Tile& tile, const uint8_t* listed = nullptr,
-                                            NextStrip* next = nullptr) {
-    const Tag tag;
-    // Plain arrays in fully unrolled loops are what compilers keep in registers.
-    Vector sums[kTileRows][kTileVectors];
-#pragma GCC unroll 16
-    for (int row = 0; row < kTileRows; ++row) {
-      __builtin_prefetch(tile.out + row * tile.out_stride);
-      __builtin_prefetch(tile.out + row * tile.out_stride + tile.columns - 1);
-#pragma GCC unroll 4
-      for (int j = 0; j < kTileVectors; ++j) sums[row][j] = hn::Zero(tag);
-    }
-    constexpr int64_t kTermStride = kByTerm ? LeftPanels::kTermStride : 1;
-    const T* strip = tile.strip;
-    const T* panel = tile.panel;
-    const std::byte* ahead = tile.ahead;
-    const int64_t ahead_step = tile.ahead_step;
-    const auto add_term = [&](int64_t k) HWY_ATTR __attribute__((always_inline)) {
-      if constexpr (kStreams) __builtin_prefetch(std::exchange(ahead, ahead + ahead_step), 0, 2);
-      if constexpr (kListed) {
-        const int64_t term = *listed++;
-        strip = tile.strip + term * kTermStride;
-        panel = tile.panel + term * kColumns;
-      }
-      Vector right[kTileVectors];
-#pragma GCC unroll 4
-      for (int j = 0; j < kTileVectors; ++j) right[j] = hn::Load(tag, panel + j * kLanes);
-#pragma GCC unroll 16
-      for (int row = 0; row < kTileRows; ++row) {
-        const Vector left = hn::Set(tag, strip[kByTerm ? row : row * kRowStride]);
-#pragma GCC unroll 4
-        for (int j = 0; j < kTileVectors; ++j) {
-          sums[row][j] = hn::MulAdd(left, right[j], sums[row][j]);
-        }
-      }
-      if (kFlushes && tile.term_exponents[tile.depth - k] < tile.exponent_limit) {
-#pragma GCC unroll 48
-        for (int i = 0; i < kTileRows * kTileVectors; ++i) {
-          Vector& sum = sums[i / kTileVectors][i % kTileVectors];
-          sum = Base::flush_step(sum);
-        }
-      }
-      strip += kTermStride;
-      panel += kColumns;
-    };
-    int64_t k = tile.depth;
-    if constexpr (kPacks) {
-      auto least = Base::SmallestMagnitude::none();
-      const int64_t* lines = next->lines;
-      const int64_t* vector = next->vectors;
-      for (T* to = next->to; k >= kLanes; k -= kLanes, to += kLanes) {
-        const T* from = next->matrix + *vector++;
-#pragma GCC unroll 16
-        for (int term = 0; term < kLanes; ++term) {
-          for (int row = term * kRows / kLanes; row < (term + 1) * kRows / kLanes; ++row) {
-            __builtin_prefetch(from + lines[kRows + row], 0, 2);
-            hn::Store(least.see(hn::LoadU(tag, from + lines[row])), tag, to + row * kRowStride);
-          }
-          add_term(k - term);
-        }
-      }
-      next->exponent = least.exponent();
-#pragma GCC unroll 1
-      for (; k > 0; --k) add_term(k);
-    } else {
-#pragma GCC unroll 4
-      for (; k > 0; --k) add_term(k);
-    }
-    T* out = tile.out;
-    const int64_t stride = tile.out_stride;
-    const bool adds = tile.adds;
-    const int64_t last = tile.columns - (kTileVectors - 1) * kLanes;
-#pragma GCC unroll 16
-    for (int row = 0; row < kTileRows; ++row) {
-#pragma GCC unroll 4
-      for (int j = 0; j < kTileVectors; ++j) {
-        Base::store_sum(sums[row][j], out + row * stride + j * kLanes,
-                        j + 1 < kTileVectors ? kLanes : last, adds);
-      }
-    }
-  }
-
-  // Covers `rows` rows with the largest microkernel that fits, and the remainder with ever smaller
-  // ones. A microkernel that flushes needs extra registers, so `cover` starts those at half of
-  // kRows.
-  template <int kTileRows, int kTileVectors, bool kFlushes, bool kByTerm>
-  SAMEBITS_INLINE static void cover_rows(Tile tile, int64_t rows) {
-    for (; rows >= kTileRows; rows -= kTileRows) {
-      microkernel<kTileRows, kTileVectors, kFlushes, kByTerm>(tile);
-      if (rows == kTileRows) return;
-      tile.strip += kByTerm ? kTileRows : kTileRows * kRowStride;
-      tile.out += kTileRows * tile.out_stride;
-    }
-    if constexpr (kTileRows > 1) {
-      constexpr int kFewer = kTileRows > 4 && !kFlushes ? 4 : kTileRows / 2;
-      cover_rows<kFewer, kTileVectors, kFlushes, kByTerm>(tile, rows);
-    }
-  }
-
-  template <int kTileVectors, bool kByTerm>
-  SAMEBITS_INLINE static void cover(const Tile& tile, int64_t rows, bool flushes) {
-    if constexpr (kTileVectors > 1) {
-      if (tile.columns <= (kTileVectors - 1) * kLanes) {
-        cover<kTileVectors - 1, kByTerm>(tile, rows, flushes);
-        return;
-      }
-    }
-    if (flushes) {
-      cover_rows<kRows / 2, kTileVectors, true, kByTerm>(tile, rows);
-    } else {
-      cover_rows<kRows, kTileVectors, false, kByTerm>(tile, rows);
-    }
-  }
-
-  // For a whole strip that is packed by row, and needs no flush.
-  template <int kTileVectors>
-  SAMEBITS_INLINE static void cover_packing(const Tile& tile, NextStrip& next) {
-    if constexpr (kTileVectors > 1) {
-      if (tile.columns <= (kTileVectors - 1) * kLanes) {
-        cover_packing<kTileVectors - 1>(tile, next);
-        return;
-      }
-    }
-    microkernel<kRows, kTileVectors, false, false, false, true>(tile, nullptr, &next);
-  }
-
-  // Finds the smallest exponent of each term in a panel, so that only the terms with tiny factors
-  // are flushed. Those tend to be few, such as the gradients of samples that a model has already
-  // learnt.
-  static void find_term_exponents(const T* panel, int64_t depth, int64_t columns,
-                                  int16_t* exponents) {
-    for (int64_t k = 0; k < depth; ++k, panel += kColumns) {
-      auto least = Base::SmallestMagnitude::none();
-      for (int64_t j = 0; j < columns; j += kLanes)
-        least.see(load_some(Tag(), panel + j, columns - j));
-      exponents[k] = static_cast<int16_t>(least.exponent());
-    }
-  }
+  using typename Base::Tile;
 
   static void prefetch(const T* line, const Runs& terms) {
     constexpr int64_t kLine = 64 / sizeof(T);
@@ -225,9 +47,12 @@ struct Gemm : Packing<T> {
                         right_exponents_.data());
       for (int64_t p = 0; skips_ && p < columns_ / kColumns; ++p)
         skips_ = NonzeroTerms<T>::are_finite(panels + p * RightPanels::kSize, depth_ * kColumns);
+      next_block_ = product.depth.part(block.first + block.count - product.depth.first, kDotBlock);
+      stream(product.right, product.right_depth, product.right_columns, columns);
     }
 
     void multiply_by_term(T* strips) {
+      stream(left_, product_.left_depth, product_.left_rows, product_.rows);
       std::array<int, kStrips> exponents{};
       for (int64_t first = 0; first < product_.rows.count; first += kStrips * kRows) {
         const Range band = product_.rows.part(first, kStrips * kRows);
@@ -273,7 +98,7 @@ struct Gemm : Packing<T> {
         }
         if (!packs) continue;
         NextStrip next{left_, lines + kRows, vectors.data(), packed[1]};
-        cover_packing<kVectors>(tile_of(strip, panel_count - 1), next);
+        Base::template cover_packing<kVectors>(tile_of(strip, panel_count - 1), next);
         exponent = std::min(next.exponent, pack_last_terms(next));
         std::swap(packed[0], packed[1]);
       }
@@ -287,6 +112,29 @@ struct Gemm : Packing<T> {
       int exponent;
       bool has_zeros;  // Whether `live_` lists its terms, and leaves some out.
     };
+
+    // Has the microkernels prefetch these lines of the next block, if they fill a stretch of memory
+    // that the L2 cache has room for.
+    void stream(const void* matrix, const Axes& depth, const Axes& axes, Range lines) {
+      constexpr int64_t kMostBytes = 256 << 10;
+      if (next_block_.count == 0) return;
+      const int64_t first = depth.offset(next_block_.first) + axes.offset(lines.first);
+      const int64_t count = depth.offset(next_block_.first + next_block_.count - 1) +
+                            axes.offset(lines.first + lines.count - 1) - first;
+      const int64_t bytes = count * static_cast<int64_t>(sizeof(T));
+      if (count <= 0 || count > 2 * next_block_.count * lines.count || bytes > kMostBytes) return;
+      streams_.push_back(
+          {static_cast<const std::byte*>(matrix) + first * sizeof(T), static_cast<size_t>(bytes)});
+    }
+
+    // Gives the tile the next part of what is left to prefetch.
+    void take_stream(Tile& tile) {
+      std::span<const std::byte>& stream = streams_.back();
+      tile.ahead = stream.data();
+      tile.ahead_step = 64;
+      stream = stream.subspan(std::min<size_t>(stream.size(), tile.depth * tile.ahead_step));
+      if (stream.empty()) streams_.pop_back();
+    }
 
     // Lists `NextStrip::vectors`. Returns false unless the terms are contiguous within each.
     bool list_vectors(int64_t* vectors) const {
@@ -302,7 +150,7 @@ struct Gemm : Packing<T> {
     int pack_last_terms(const NextStrip& next) const {
       const int64_t count = depth_ % kLanes;
       const Run& last = terms_.end()[-1];
-      auto least = Base::SmallestMagnitude::none();
+      auto least = Packing<T>::SmallestMagnitude::none();
       for (int row = 0; count > 0 && row < kRows; ++row) {
         Base::copy_run(next.to + row * kRowStride + depth_ - count,
                        left_ + next.lines[row] + last.offset + last.count - count, count, 1, least);
@@ -344,12 +192,23 @@ struct Gemm : Packing<T> {
       Tile tile = tile_of(strip, panel);
       const bool must_flush = flushes(strip, panel);
       if (must_flush && !std::exchange(has_term_exponents_[panel], true))
-        find_term_exponents(tile.panel, depth_, tile.columns, term_exponents_[panel].data());
-      if (strip.has_zeros && !must_flush && tile.columns == kColumns) {
-        tile.depth = live_.count();
-        microkernel<kRows, kVectors, false, kByTerm, true>(tile, live_.terms());
+        Base::find_term_exponents(tile.panel, depth_, tile.columns, term_exponents_[panel].data());
+      const bool is_whole = !must_flush && strip.height == kRows && tile.columns == kColumns;
+      if (!is_whole || (!strip.has_zeros && streams_.empty())) {
+        Base::template cover<kVectors, kByTerm>(tile, strip.height, must_flush);
+        return;
+      }
+      if (strip.has_zeros) tile.depth = live_.count();
+      if (streams_.empty()) {
+        Base::template microkernel<kRows, kVectors, false, kByTerm, true>(tile, live_.terms());
+        return;
+      }
+      take_stream(tile);
+      if (strip.has_zeros) {
+        Base::template microkernel<kRows, kVectors, false, kByTerm, true, false, true>(
+            tile, live_.terms());
       } else {
-        cover<kVectors, kByTerm>(tile, strip.height, must_flush);
+        Base::template microkernel<kRows, kVectors, false, kByTerm, false, false, true>(tile);
       }
     }
 
@@ -366,6 +225,8 @@ struct Gemm : Packing<T> {
     std::array<bool, kPanels> has_term_exponents_{};
     std::array<std::array<int16_t, kDotBlock>, kPanels> term_exponents_;
     NonzeroTerms<T> live_;
+    Range next_block_ = {};
+    SmallVector<std::span<const std::byte>, 2> streams_;  // What is left to prefetch of that.
   };
 
   static void multiply(const Product& product, void* scratch) {

@@ -4,7 +4,7 @@
 // Nothing of it is packed or searched. A panel stays in the L1 cache while a band of strips passes
 // it, and meanwhile the next panel is fetched from memory.
 
-struct PanelProduct : Gemm<float> {
+struct PanelProduct : Microkernels<float> {
   static constexpr int64_t kBandStrips = kPanelProductRows / kRows;
   static_assert(kBandStrips * kRows * kRowStride <= kPanels * RightPanels::kSize);
 

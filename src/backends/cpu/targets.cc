@@ -56,6 +56,7 @@ using numerics::kSumLanes;
 #include "backends/cpu/row_product-inl.h"
 #include "backends/cpu/interleaved_product-inl.h"
 #include "backends/cpu/zero_terms-inl.h"
+#include "backends/cpu/microkernels-inl.h"
 #include "backends/cpu/dot-inl.h"
 #include "backends/cpu/panel_product-inl.h"
 #include "backends/cpu/packed_weights-inl.h"
