@@ -10,6 +10,9 @@ export POCL_WORK_GROUP_SPECIALIZATION ?= 0
 BIN := .venv/bin
 BUILD := build/main
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+# Both distributions share a build folder, so that the engine is compiled once. Debian 12's pip has
+# no -C for --config-settings.
+PIP_BUILD := $(PIP) --no-build-isolation --no-deps --config-settings=build-dir=$(abspath $(BUILD))
 PACKAGES := tools/system_packages.sh
 SOURCES := $(shell find src python cmake -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml \
 	onnxruntime-ep/pyproject.toml
@@ -55,10 +58,9 @@ endif
 .venv/installed: .venv/requirements $(SOURCES)
 	@$(PACKAGES) build
 	@echo "Building samebits; the first build takes a few minutes."
-	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=$(BUILD) -Ccmake.define.SAMEBITS_WERROR=$(WERROR) \
-		-Ccmake.define.SAMEBITS_TENSORFLOW=installed .
-	@# The same build folder, so that the engine is compiled once.
-	$(PIP) --no-build-isolation --no-deps -Cbuild-dir=$(abspath $(BUILD)) ./onnxruntime-ep
+	$(PIP_BUILD) --config-settings=cmake.define.SAMEBITS_WERROR=$(WERROR) \
+		--config-settings=cmake.define.SAMEBITS_TENSORFLOW=installed .
+	$(PIP_BUILD) ./onnxruntime-ep
 	@touch $@
 
 # They share the plug-in's build folder, so that the library is compiled once.

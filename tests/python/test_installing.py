@@ -16,8 +16,9 @@ PINS = ["--constraint", ROOT / "requirements-dev.txt"]
 
 def from_wheel(folder):
     # This reuses the checkout's build folder, whereas `from_git` builds from nothing.
-    options = ["--no-deps", "--no-build-isolation", f"-Cbuild-dir={ROOT / 'build/main'}"]
-    options.append("-Ccmake.define.SAMEBITS_TENSORFLOW=installed")
+    options = ["--no-deps", "--no-build-isolation"]
+    options.append(f"--config-settings=build-dir={ROOT / 'build/main'}")
+    options.append("--config-settings=cmake.define.SAMEBITS_TENSORFLOW=installed")
     python("-m", "pip", "wheel", *options, "--wheel-dir", folder, ROOT)
     [wheel] = folder.glob("samebits-*.whl")
     return wheel

@@ -150,7 +150,8 @@ print(hashlib.sha256(f"{result.dtype}{result.shape}".encode() + result.tobytes()
 
 def from_wheel(folder):
     # This reuses the checkout's build folder, whereas `from_git` builds from nothing.
-    options = ["--no-deps", "--no-build-isolation", f"-Cbuild-dir={BUILD}", "--wheel-dir", folder]
+    options = ["--no-deps", "--no-build-isolation", "--wheel-dir", folder]
+    options.append(f"--config-settings=build-dir={BUILD}")
     python("-m", "pip", "wheel", *options, ROOT / "onnxruntime-ep")
     return [*folder.glob("onnxruntime_ep_samebits-*.whl"), "onnxruntime==1.30.*"]
 
