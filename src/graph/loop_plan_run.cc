@@ -147,8 +147,8 @@ class LoopPlan::Run {
     const auto& [buffer, value] = plan_.recorded_.outputs[output];
     if (buffer < 0) return value;
     const int64_t first = loop_.keeps_all[output] ? 0 : iterations_ - 1;
-    const auto typed = [&](const Tensor& tensor) {
-      return tensor.viewed_as(value.first.dtype, value.first.shape);
+    const auto typed = [&model = value.first](const Tensor& tensor) {
+      return tensor.viewed_as(model.dtype, model.shape);
     };
     const std::vector<int>& inputs = plan_.recorded_.input_buffers;
     const int64_t input = std::ranges::find(inputs, buffer) - inputs.begin();

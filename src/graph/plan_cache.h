@@ -53,7 +53,7 @@ class PlanCache {  // NOLINT(bugprone-random-generator-seed): its choices should
   };
   using Plans = std::map<std::string, Kept>;
 
-  Plans::iterator next_to_drop() {
+  typename Plans::iterator next_to_drop() {
     if (kDrop == Drop::kAtRandom)
       return std::next(plans_.begin(), static_cast<ptrdiff_t>(chance_() % plans_.size()));
     return std::ranges::min_element(plans_, {},

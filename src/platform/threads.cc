@@ -68,7 +68,7 @@ class Job {
         ++done;
       }
     }
-    if (done > 0 && (finished_ += done) == tasks_) {
+    if (done > 0 && finished_.fetch_add(done) + done == tasks_) {
       const std::lock_guard lock(mutex_);
       over_.notify_one();
     }

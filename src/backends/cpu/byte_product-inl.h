@@ -129,7 +129,9 @@ struct ByteKernels {
   // the rows pass it.
   static void by_panels(const ByteTask& task) {
     constexpr int kRows = 4;
-    const auto [depth, columns, term_stride, unused] = task.right_layout;
+    const int64_t depth = task.right_layout.rows;
+    const int64_t columns = task.right_layout.columns;
+    const int64_t term_stride = task.right_layout.row_stride;
     Panel panel;
     for (panel.first_term = 0; panel.first_term < depth;
          panel.first_term += 2 * Panel::kMostPairs) {

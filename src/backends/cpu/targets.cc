@@ -17,6 +17,14 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
+#if defined(__x86_64__) && defined(__clang__) && __clang_major__ >= 22
+// Highway 1.3 asks Clang from 18 on for the feature "evex512". Clang 22 has dropped it, and would
+// then ignore the whole request for AVX-512.
+#include <hwy/detect_compiler_arch.h>
+#undef HWY_COMPILER_CLANG
+#define HWY_COMPILER_CLANG 1700
+#endif
+
 #include <cstring>
 #include <memory>
 #include <utility>
