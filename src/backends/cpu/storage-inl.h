@@ -40,11 +40,13 @@ struct Storage {
     hn::StoreU(hn::LoadU(kTag<Wide>, source + last), kTag<Wide>, target + last);
   }
 
-  // `stride` and `columns` are numbers, or constants of type `Known`.
+  // `stride` and `given_columns` are numbers, or constants of type `Known`. GCC for Arm refuses to
+  // unroll a loop whose condition converts such a constant, so it is converted first.
   template <class Stride, class Columns>
   SAMEBITS_INLINE static void load_each(Wide* __restrict target, const Stored* __restrict from,
-                                        const Rows& rows, Stride stride, Columns columns) {
+                                        const Rows& rows, Stride stride, Columns given_columns) {
     const auto [offsets, count, unused_columns, unused_stride] = rows;
+    const int64_t columns = given_columns;
     for (int64_t row = 0; row < count; ++row, target += columns) {
       const Stored* source = from + offsets[row];
 #pragma GCC unroll 4
@@ -54,8 +56,9 @@ struct Storage {
 
   template <class Stride, class Columns>
   SAMEBITS_INLINE static void store_each(Stored* __restrict to, const Wide* __restrict source,
-                                         const Rows& rows, Stride stride, Columns columns) {
+                                         const Rows& rows, Stride stride, Columns given_columns) {
     const auto [offsets, count, unused_columns, unused_stride] = rows;
+    const int64_t columns = given_columns;
     for (int64_t row = 0; row < count; ++row, source += columns) {
       Stored* target = to + offsets[row];
 #pragma GCC unroll 4
