@@ -6,6 +6,7 @@ an OpenCL driver that computes on the CPU.
 
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -26,6 +27,9 @@ os.environ["SAMEBITS_PROGRESS_AFTER"] = "86400"
 # samebits's commands set this variable too. Setting it for every process lets them share fork
 # servers, of which there is one for each set of such variables (see fork_client.py).
 os.environ["KERAS_BACKEND"] = "tensorflow"
+# A shell starts background jobs with Ctrl-C ignored, and every process that a test starts would
+# inherit that. samebits handles Ctrl-C only where it finds Python's default handler on import.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 if sys.platform != "linux":
     # These tests need PoCL, the stand-in drivers or forking, and so Linux.

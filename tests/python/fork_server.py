@@ -69,9 +69,6 @@ def run_as_main(arguments):
 
 
 def serve(listener, log):
-    # A shell starts background jobs with Ctrl-C ignored. samebits looks at the handler on import,
-    # so the default one is restored first.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     inherited = dict(os.environ)
     import numpy as np
     import tensorflow  # noqa: F401

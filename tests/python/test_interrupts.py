@@ -39,11 +39,6 @@ with tf.device("{device}"):
 """
 
 
-def restore_the_signal():
-    """Restores the default handling of SIGINT, which a shell ignores in its background jobs."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @pytest.mark.parametrize("device", ["/CPU:0", "/GPU:0"])
 @pytest.mark.parametrize("name", ENDLESS)
 def test_ctrl_c_can_be_caught_or_ends_python_cleanly(name, device):
@@ -53,7 +48,6 @@ def test_ctrl_c_can_be_caught_or_ends_python_cleanly(name, device):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=restore_the_signal,
     ) as process:
         try:
             for expected in ("running\n", "going on\n"):
@@ -95,7 +89,7 @@ for call in [
 
 def test_ctrl_c_is_raised_once_where_tensorflow_and_keras_would_lose_it():
     command = [sys.executable, *FORKED, "-c", LOSING]
-    output = subprocess.check_output(command, text=True, preexec_fn=restore_the_signal)
+    output = subprocess.check_output(command, text=True)
     assert output.split() == ["raised", "raised"]
 
 
