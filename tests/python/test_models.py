@@ -25,15 +25,18 @@ def test_a_prediction_is_the_same_alone_and_in_any_batch_on_either_device(tf, na
     assert len({result.tobytes() for result in results}) == 1
 
 
+# Each pair makes the GPU compile a training step, so `make test` has one model for each policy.
+QUICK_PAIRS = [("mixed_float16", "dense"), ("mixed_bfloat16", "convolutional")]
+
+
 @pytest.mark.parametrize(
-    "name",
+    ("policy", "name"),
     [
-        "dense",
-        "convolutional",
-        *(pytest.param(name, marks=slow) for name in ("recurrent", "transformer")),
+        pytest.param(policy, name, marks=[] if (policy, name) in QUICK_PAIRS else [slow])
+        for policy in ("mixed_float16", "mixed_bfloat16")
+        for name in ("dense", "convolutional", "recurrent", "transformer")
     ],
 )
-@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
 def test_mixed_precision_trains_to_the_same_bits(tf, policy, name):
     import keras
 
